@@ -1,0 +1,71 @@
+"""Case folders, as `weft check` reads them."""
+
+import json
+import shutil
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from weft_tools import Array
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    atol: float = 1e-5
+    rtol: float = 1e-4
+    quantized_atol: int = 0
+
+    def mismatch(self, got: list[Array], want: list[Array]) -> str | None:
+        """Describes the first difference that is too large, if there is one."""
+        if len(got) != len(want):
+            return f"{len(got)} outputs, expected {len(want)}"
+        for index, (a, b) in enumerate(zip(got, want, strict=True)):
+            if (a.dtype, a.shape) != (b.dtype, b.shape):
+                return f"output {index} is {a.dtype}{a.shape}, expected {b.dtype}{b.shape}"
+            if b.dtype.kind == "f":
+                close = np.isclose(a, b, self.rtol, self.atol, equal_nan=True)
+            else:
+                close = np.abs(a.astype(np.int64) - b.astype(np.int64)) <= self.quantized_atol
+            if not close.all():
+                at = np.unravel_index(close.argmin(), a.shape)
+                return f"output {index}{[int(i) for i in at]} is {a[at]}, expected {b[at]}"
+        return None
+
+
+class Step(NamedTuple):
+    inputs: list[Array]
+    outputs: list[Array]
+
+
+@dataclass(frozen=True)
+class Case:
+    about: str
+    expected_from: str
+    model: bytes
+    steps: list[Step]
+    tolerance: Tolerance = Tolerance()
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for stale in folder.glob("step_[0-9]*") if (folder / "case.json").exists() else ():
+            shutil.rmtree(stale)
+        notes = {"about": self.about, "expected_from": self.expected_from, **asdict(self.tolerance)}
+        (folder / "case.json").write_text(json.dumps(notes, indent=1) + "\n")
+        (folder / "model.tflite").write_bytes(self.model)
+        for number, step in enumerate(self.steps):
+            (folder / f"step_{number}").mkdir()
+            for role, arrays in ("input", step.inputs), ("output", step.outputs):
+                for index, array in enumerate(arrays):
+                    np.save(folder / f"step_{number}/{role}_{index}.npy", array.copy("C"))
+
+
+def read_first_step(folder: Path) -> tuple[Step, Tolerance]:
+    def arrays(role: str) -> list[Array]:
+        count = len(list(folder.glob(f"step_0/{role}_*.npy")))
+        return [np.load(folder / f"step_0/{role}_{index}.npy") for index in range(count)]
+
+    notes = json.loads((folder / "case.json").read_text())
+    tolerance = Tolerance(notes["atol"], notes["rtol"], notes.get("quantized_atol", 0))
+    return Step(arrays("input"), arrays("output")), tolerance

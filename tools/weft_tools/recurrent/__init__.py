@@ -1,0 +1,1 @@
+"""Recurrent layers: their description, their meaning in float64, and their .tflite form."""

@@ -1,0 +1,52 @@
+"""Arrays together with what their elements stand for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from weft_tools import Array
+
+
+@dataclass(frozen=True)
+class Quantization:
+    """A stored q stands for scale * (q - zero_point). Several scales broadcast along one axis."""
+
+    scale: float | Array
+    zero_point: int = 0
+
+    @property
+    def axis(self) -> int:
+        return int(np.argmax(np.shape(self.scale) or 0))
+
+
+@dataclass(frozen=True)
+class Value:
+    data: Array
+    quantization: Quantization | None = None
+
+    @property
+    def real(self) -> Array:
+        real, q = self.data.astype(np.float64), self.quantization
+        return (real - q.zero_point) * np.float32(q.scale) if q else real
+
+
+def encode(real: Array, dtype: DTypeLike, quantization: Quantization | None = None) -> Value:
+    """The nearest value that the type can hold."""
+    if quantization:
+        limits = np.iinfo(np.dtype(dtype).name)
+        steps = np.round(real / np.float32(quantization.scale)) + quantization.zero_point
+        real = np.clip(steps, limits.min, limits.max)
+    return Value(np.asarray(real).astype(dtype), quantization)
+
+
+def symmetric(real: Array, dtype: DTypeLike = "int8", axis: int | None = None) -> Value:
+    """Quantises weights, with one scale in all or one for each index of `axis`."""
+    others = tuple(a for a in range(real.ndim) if a != axis)
+    largest = np.abs(real).max(others, keepdims=axis is not None)
+    return encode(real, dtype, Quantization(largest / np.iinfo(np.dtype(dtype).name).max))
+
+
+def scale_of(value: Value) -> Array:
+    assert value.quantization
+    return np.asarray(value.quantization.scale, np.float32).ravel()
