@@ -1,0 +1,40 @@
+"""Operators that fold axes away."""
+
+import math
+
+from weft_tools.builder import options, type_code
+from weft_tools.operators.draw import BYTES, FLOAT, INTEGERS, NUMBERS, Draw, Family
+
+
+def reduce(d: Draw) -> None:
+    # Only some of these have an agreed result for no elements. LiteRT's quantised sum of none
+    # is the byte 0, whatever the zero point.
+    shape = d.shape(empty=not d.quantized and d.name not in ("MEAN", "REDUCE_MAX", "REDUCE_MIN"))
+    rank = len(shape)
+    axes = [d.axis(rank) for _ in range(d.integer(0, rank))]  # Repeats are allowed.
+    # Booleans are mostly alike and factors near 1, so that long runs do not all end the same.
+    low, high = {
+        "REDUCE_ALL": (-0.5, 4.0),
+        "REDUCE_ANY": (-4.0, 0.5),
+        "REDUCE_PROD": (0.7, 1.3) if d.kind == "float32" else (1.0, 1.1),
+    }.get(d.name, (-4.0, 4.0))
+    if d.name == "REDUCE_PROD" and math.prod(shape) < 16:
+        low, high = -4, 4
+    x = d.data(shape, None, low, high)
+    result = {"MEAN": d.format(-3, 3), "SUM": d.format(-20, 20)}.get(d.name)
+    axis = d.indices(axes[0] if len(axes) == 1 and d.chance() else axes)
+    d.emit([x, axis], options("Reducer", keepDims=d.chance()), result)
+
+
+def arg_extreme(d: Draw) -> None:
+    shape, dtype = d.shape(1, empty=False), d.index_type()
+    table = options(d.name.title().replace("_", ""), outputType=type_code(dtype))
+    d.emit([d.data(shape), d.indices([d.axis(len(shape))], d.index_type())], table, (dtype, None))
+
+
+FAMILY: Family = [
+    ("MEAN SUM REDUCE_MAX REDUCE_MIN", reduce, NUMBERS),
+    ("REDUCE_PROD", reduce, FLOAT + INTEGERS),
+    ("REDUCE_ALL REDUCE_ANY", reduce, "bool"),
+    ("ARG_MAX ARG_MIN", arg_extreme, FLOAT + BYTES + "int32 bool"),
+]
