@@ -1,0 +1,31 @@
+"""Makes the demo model and the conformance set."""
+
+import argparse
+import importlib
+import shutil
+from pathlib import Path
+
+from weft_tools import ROOT
+
+PARTS = ("operators", "recurrent", "keras", "digits")
+
+
+def main() -> None:
+    cli = argparse.ArgumentParser("tools/make-models", description=__doc__)
+    cli.add_argument("--only", choices=PARTS)
+    cli.add_argument("-o", "--output", type=Path, default=ROOT / "models", metavar="FOLDER")
+    args = cli.parse_args()
+    for part in [args.only] if args.only else PARTS:
+        # Imported late, because two of the parts need TensorFlow.
+        maker = importlib.import_module(f"weft_tools.models.{part}")
+        if part == "digits":
+            maker.write(args.output / part)
+            continue
+        cases, folder = dict(maker.cases()), args.output / "conformance" / part
+        shutil.rmtree(folder, ignore_errors=True)
+        for name, case in cases.items():
+            case.write(folder / name)
+        print(f"{folder}: {len(cases)} cases")
+
+
+main()
