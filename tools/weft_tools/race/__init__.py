@@ -1,0 +1,1 @@
+"""Times weft beside LiteRT, ONNX Runtime and oneDNN."""

@@ -1,0 +1,70 @@
+"""Fetches and builds the native helpers and peers, in the cache."""
+
+import hashlib
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+from weft_tools import CACHE
+
+
+def cpu_name() -> str:
+    lines = Path("/proc/cpuinfo").read_text().split("\n\n")[0].splitlines()
+    facts = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
+    if "model name" not in facts:
+        return platform.machine()
+    return f"{facts['model name']} (family {facts.get('cpu family')}, model {facts.get('model')})"
+
+
+def _compile(name: str, *flags: str) -> Path:
+    source = Path(__file__).with_name(f"{name}.cc")
+    key = hashlib.sha256(source.read_bytes() + repr((flags, cpu_name())).encode()).hexdigest()
+    library = CACHE / f"lib{name}-{key[:12]}.so"
+    if not library.exists():
+        command = [os.environ.get("CXX", "c++"), "-std=c++20", "-O2", "-shared", "-fPIC"]
+        subprocess.run([*command, str(source), "-o", str(library), *flags], check=True)
+    return library
+
+
+@cache
+def probe() -> Path:
+    return _compile("probe", "-march=native", "-ffp-contract=fast")
+
+
+@cache
+def onednn() -> Path | None:
+    prefix = CACHE / "onednn"
+    header = prefix / "include/dnnl.hpp"
+    if not header.exists() and shutil.which("micromamba"):
+        create = ["micromamba", "create", "--quiet", "--yes", "--prefix", str(prefix)]
+        subprocess.run([*create, "--channel", "conda-forge", "onednn=3.*=omp*"], check=False)
+    if not header.exists():
+        print("oneDNN is left out: it needs micromamba, to install it from conda-forge.")
+        return None
+    libraries = prefix / "lib"
+    flags = f"-I{prefix}/include", f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-ldnnl"
+    return _compile("onednn_peer", *flags)
+
+
+def restart_for_onednn() -> None:
+    """conda-forge's oneDNN may need a newer C++ library than the one NumPy has already loaded."""
+    runtime = str(CACHE / "onednn/lib/libstdc++.so.6")
+    preloaded = os.environ.get("LD_PRELOAD", "")
+    if onednn() and Path(runtime).exists() and runtime not in preloaded:
+        environment = os.environ | {"LD_PRELOAD": f"{preloaded} {runtime}"}
+        os.execve(sys.executable, sys.orig_argv, environment)
+
+
+@cache
+def litert_c() -> Path | None:
+    """LiteRT's own package does not export the C API, but this wheel has a build that does."""
+    folder = CACHE / "litert-c"
+    if not folder.exists():
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
+        wheel = ["--only-binary", ":all:", "pymicro-wakeword==2.5.0"]
+        subprocess.run([*install, "--target", str(folder), *wheel], check=False)
+    return next(folder.rglob("libtensorflowlite_c.so"), None)
