@@ -118,8 +118,9 @@ WEFT_API void* weft_tensor_data(const weft_tensor* tensor);
 WEFT_API weft_status weft_tensor_write(weft_tensor* input, const void* data, size_t size);
 WEFT_API weft_status weft_tensor_read(const weft_tensor* tensor, void* data, size_t size);
 
-/* Gives an input a new shape, and zeros as values. The same shape again does nothing. Several inputs
- * may have to change together, so the model is checked against them by weft_plan or the next run. */
+/* Gives an input a new shape, and zeros as values. The same shape again does nothing. Several
+ * inputs may have to change together, so the model is checked against them by weft_plan or the next
+ * run. */
 WEFT_API weft_status weft_resize(weft_tensor* input, const int32_t* shape, int rank);
 
 /* Infers shapes and sets memory aside now, so that the next run does not have to. */
@@ -129,15 +130,16 @@ WEFT_API weft_status weft_plan(weft_interpreter* interpreter);
 
 /* Runs with every fused recurrent layer starting from its initial state. */
 WEFT_API weft_status weft_run(weft_interpreter* interpreter);
-/* Runs on from the state that the last run left. A new batch size clears it; a new length does not. */
+/* Runs on from the state that the last run left. A new batch size clears it; a new length does not.
+ */
 WEFT_API weft_status weft_continue(weft_interpreter* interpreter);
 /* Returns all state to what it was just after loading. */
 WEFT_API weft_status weft_reset(weft_interpreter* interpreter);
 /* Stops the run in progress, if any. The one call that is safe from another thread. */
 WEFT_API weft_status weft_cancel(weft_interpreter* interpreter);
 
-/* State as bytes. It restores on any CPU, into any interpreter of the same model file and batch size.
- * `size` must equal what weft_state_size gives. A failed restore changes nothing. */
+/* State as bytes. It restores on any CPU, into any interpreter of the same model file and batch
+ * size. `size` must equal what weft_state_size gives. A failed restore changes nothing. */
 
 WEFT_API weft_status weft_state_size(weft_interpreter* interpreter, size_t* size);
 WEFT_API weft_status weft_state_save(weft_interpreter* interpreter, void* bytes, size_t size);

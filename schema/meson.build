@@ -1,0 +1,15 @@
+schema_header = custom_target(
+  input: 'model.fbs',
+  output: 'model_generated.h',
+  command: [
+    find_program('flatc', native: true),
+    '--cpp', '--scoped-enums', '--gen-object-api', '--no-warnings', '-o', '@OUTDIR@', '@INPUT@',
+  ],
+)
+
+# Only flatbuffers' headers are used, so its library is not linked.
+schema = declare_dependency(
+  sources: schema_header,
+  include_directories: include_directories('.', is_system: true),
+  dependencies: dependency('flatbuffers').partial_dependency(compile_args: true, includes: true),
+)

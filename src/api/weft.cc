@@ -1,0 +1,341 @@
+#include "weft.h"
+
+#include <cstdio>
+
+#include "api/handles.h"
+#include "kernels/cpu.h"
+#include "runtime/state.h"
+
+namespace weft {
+namespace {
+
+// Fixed in size, so that reporting a lack of memory needs none.
+thread_local char last_error[2048];
+
+weft_status Report(Status status, const char* message) {
+  std::snprintf(last_error, sizeof(last_error), "%s", message);
+  return static_cast<weft_status>(status);
+}
+
+// No exception crosses the C API.
+template <typename Action>
+weft_status Guard(const Action& action) noexcept {
+  try {
+    action();
+    return WEFT_OK;
+  } catch (const Error& error) {
+    return Report(error.status(), error.what());
+  } catch (const std::bad_alloc&) {
+    return Report(Status::kOutOfMemory, "out of memory");
+  } catch (const std::exception& error) {
+    return Report(Status::kInvalidModel, error.what());
+  }
+}
+
+// For a call that returns a value, or `otherwise` if it fails.
+template <typename T, typename Query>
+T Ask(T otherwise, const Query& query) noexcept {
+  Guard([&] { otherwise = query(); });
+  return otherwise;
+}
+
+template <typename T>
+T& Deref(T* pointer, const char* name) {
+  if (!pointer) Fail(Status::kInvalidArgument, "{} is NULL", name);
+  return *pointer;
+}
+
+weft_interpreter& Self(weft_interpreter* interpreter) { return Deref(interpreter, "interpreter"); }
+Entry& EntryOf(const weft_interpreter* interpreter) {
+  return *Deref(interpreter, "interpreter").entry;
+}
+const Port& PortOf(const weft_tensor* tensor) {
+  return Deref(reinterpret_cast<const Port*>(tensor), "tensor");
+}
+const Value& ValueOf(const weft_tensor* tensor) { return *PortOf(tensor).value; }
+
+const Port& InputOf(const weft_tensor* tensor) {
+  const Port& port = PortOf(tensor);
+  if (!port.is_input) Fail(Status::kInvalidArgument, "{:?} is an output", port.info->name);
+  return port;
+}
+
+void CheckIndex(int index, size_t count, const char* what) {
+  if (index >= 0 && static_cast<size_t>(index) < count) return;
+  Fail(Status::kInvalidArgument, "{} {} does not exist: there are {}", what, index, count);
+}
+
+weft_tensor* PortAt(std::vector<Port>& ports, int index, const char* what) {
+  CheckIndex(index, ports.size(), what);
+  return reinterpret_cast<weft_tensor*>(&ports[index]);
+}
+
+weft_tensor* PortNamed(std::vector<Port>& ports, const char* name, const char* what) {
+  const std::string_view wanted = &Deref(name, "name");
+  auto port =
+      std::ranges::find_if(ports, [&](const Port& any) { return any.info->name == wanted; });
+  if (port == ports.end()) {
+    port = std::ranges::find_if(ports,
+                                [&](const Port& any) { return any.value->tensor->name == wanted; });
+  }
+  if (port != ports.end()) return reinterpret_cast<weft_tensor*>(&*port);
+  std::string known;
+  for (const Port& any : ports)
+    known += fmt::format("{}{:?}", known.empty() ? "" : ", ", any.info->name);
+  Fail(Status::kInvalidArgument, "there is no {} {:?}; the model has {}", what, wanted,
+       known.empty() ? "none" : known);
+}
+
+template <typename Byte, typename Void>
+std::span<Byte> BytesAt(Void* data, size_t size) {
+  if (size == 0) return {};
+  return {&Deref(static_cast<Byte*>(data), "the buffer"), size};
+}
+
+std::span<std::byte> Elements(const Port& port, size_t size) {
+  const Value& value = *port.value;
+  if (size != static_cast<size_t>(value.bytes)) {
+    Fail(Status::kInvalidArgument, "{:?} is {} {}, which takes {} bytes, not {}", port.info->name,
+         value.type(), value.shape, value.bytes, size);
+  }
+  if (size > 0 && !port.data())
+    Fail(Status::kInvalidArgument, "{:?} has no values after a failure", port.info->name);
+  return {port.data(), size};
+}
+
+// The placeholders of free dimensions need not fit the model, so those wait for a resize.
+void PlanAsDeclared(Interpreter& interpreter, Entry& entry) {
+  try {
+    interpreter.Plan(entry);
+  } catch (const Error& error) {
+    const auto is_free = [](const Port& input) { return input.value->tensor->free_axes != 0; };
+    if (error.status() != Status::kInvalidModel || std::ranges::none_of(entry.inputs, is_free))
+      throw;
+  }
+}
+
+template <typename Load>
+weft_status LoadModel(const weft_options* options, weft_model** model, const Load& load) {
+  return Guard([&] {
+    Deref(model, "model") = nullptr;
+    *model = new weft_model{load(ToOptions(options))};
+  });
+}
+
+// The interpreter, with its state sized for the current inputs.
+Interpreter& Planned(weft_interpreter* handle) {
+  Self(handle).interpreter.Plan(*handle->entry);
+  return handle->interpreter;
+}
+
+}  // namespace
+
+Options ToOptions(const weft_options* chosen) {
+  Options options;
+  if (!chosen) return options;
+  const auto take = [](auto& field, int64_t value, int64_t most, const char* name) {
+    if (value < 0 || value > most)
+      Fail(Status::kInvalidArgument, "{} is {}, but must be from 0 to {}", name, value, most);
+    if (value > 0) field = static_cast<std::remove_reference_t<decltype(field)>>(value);
+  };
+  take(options.threads, chosen->threads, INT32_MAX, "threads");
+  take(options.max_memory, chosen->max_memory, INT64_MAX, "max_memory");
+  take(options.max_graph_size, chosen->max_graph_size, 1 << 26, "max_graph_size");
+  take(options.max_loop_turns, chosen->max_loop_turns, INT64_MAX, "max_loop_turns");
+  take(options.max_nesting, chosen->max_nesting, 256, "max_nesting");
+  take(options.max_rank, chosen->max_rank, kMaxRank, "max_rank");
+  options.passes = chosen->disable_passes == 0;
+  return options;
+}
+
+}  // namespace weft
+
+using namespace weft;
+
+const char* weft_version() { return WEFT_VERSION; }
+
+const char* weft_vector_target() { return Ask<const char*>(nullptr, kernels::VectorTarget); }
+
+const char* weft_error() { return last_error; }
+
+weft_status weft_model_load_file(const char* path, const weft_options* options,
+                                 weft_model** model) {
+  return LoadModel(options, model, [&](const Options& chosen) {
+    return Model::FromFile(&Deref(path, "path"), chosen);
+  });
+}
+
+weft_status weft_model_load_memory(const void* bytes, size_t size, const weft_options* options,
+                                   weft_model** model) {
+  return LoadModel(options, model, [&](const Options& chosen) {
+    return Model::FromMemory(BytesAt<const std::byte>(bytes, size), chosen);
+  });
+}
+
+void weft_model_free(weft_model* model) { delete model; }
+
+int weft_signature_count(const weft_model* model) {
+  return Ask(
+      -1, [&] { return static_cast<int>(Deref(model, "model").model->graph().signatures.size()); });
+}
+
+const char* weft_signature_key(const weft_model* model, int index) {
+  return Ask<const char*>(nullptr, [&] {
+    const std::vector<Signature>& signatures = Deref(model, "model").model->graph().signatures;
+    CheckIndex(index, signatures.size(), "signature");
+    return signatures[index].key.c_str();
+  });
+}
+
+weft_status weft_interpreter_create(const weft_model* model, weft_interpreter** interpreter) {
+  return Guard([&] {
+    Deref(interpreter, "interpreter") = nullptr;
+    auto created = std::make_unique<weft_interpreter>(Deref(model, "model").model);
+    PlanAsDeclared(created->interpreter, *created->entry);
+    *interpreter = created.release();
+  });
+}
+
+void weft_interpreter_free(weft_interpreter* interpreter) { delete interpreter; }
+
+weft_status weft_select_signature(weft_interpreter* interpreter, const char* key) {
+  return Guard([&] {
+    Interpreter& self = Self(interpreter).interpreter;
+    Entry& entry = key ? self.FindSignature(key) : self.entries().front();
+    if (!entry.HasResizedInput()) PlanAsDeclared(self, entry);
+    interpreter->entry = &entry;
+  });
+}
+
+int weft_input_count(const weft_interpreter* interpreter) {
+  return Ask(-1, [&] { return static_cast<int>(EntryOf(interpreter).inputs.size()); });
+}
+
+int weft_output_count(const weft_interpreter* interpreter) {
+  return Ask(-1, [&] { return static_cast<int>(EntryOf(interpreter).outputs.size()); });
+}
+
+weft_tensor* weft_input(weft_interpreter* interpreter, int index) {
+  return Ask<weft_tensor*>(nullptr,
+                           [&] { return PortAt(EntryOf(interpreter).inputs, index, "input"); });
+}
+
+const weft_tensor* weft_output(const weft_interpreter* interpreter, int index) {
+  return Ask<weft_tensor*>(nullptr,
+                           [&] { return PortAt(EntryOf(interpreter).outputs, index, "output"); });
+}
+
+weft_tensor* weft_input_named(weft_interpreter* interpreter, const char* name) {
+  return Ask<weft_tensor*>(nullptr,
+                           [&] { return PortNamed(EntryOf(interpreter).inputs, name, "input"); });
+}
+
+const weft_tensor* weft_output_named(const weft_interpreter* interpreter, const char* name) {
+  return Ask<weft_tensor*>(nullptr,
+                           [&] { return PortNamed(EntryOf(interpreter).outputs, name, "output"); });
+}
+
+const char* weft_tensor_name(const weft_tensor* tensor) {
+  return Ask<const char*>(nullptr, [&] { return PortOf(tensor).info->name.c_str(); });
+}
+
+weft_type weft_tensor_type(const weft_tensor* tensor) {
+  return Ask(WEFT_NO_TYPE, [&] { return static_cast<weft_type>(ValueOf(tensor).type()); });
+}
+
+int weft_tensor_rank(const weft_tensor* tensor) {
+  return Ask(-1, [&] { return ValueOf(tensor).shape.rank(); });
+}
+
+const int32_t* weft_tensor_shape(const weft_tensor* tensor) {
+  return Ask<const int32_t*>(nullptr, [&] { return ValueOf(tensor).shape.begin(); });
+}
+
+int weft_tensor_dimension_is_free(const weft_tensor* tensor, int axis) {
+  return Ask(-1, [&] {
+    CheckIndex(axis, ValueOf(tensor).shape.rank(), "axis");
+    return ValueOf(tensor).tensor->IsFree(axis) ? 1 : 0;
+  });
+}
+
+size_t weft_tensor_bytes(const weft_tensor* tensor) {
+  return Ask(size_t{0}, [&] { return ValueOf(tensor).bytes; });
+}
+
+float weft_tensor_scale(const weft_tensor* tensor) {
+  return Ask(0.0F, [&] {
+    const Quantization& quantization = ValueOf(tensor).tensor->quantization;
+    return quantization.scales.size() == 1 ? quantization.scales[0] : 0;
+  });
+}
+
+int32_t weft_tensor_zero_point(const weft_tensor* tensor) {
+  return Ask(0, [&] { return ValueOf(tensor).tensor->encoding().zero_point; });
+}
+
+void* weft_tensor_data(const weft_tensor* tensor) {
+  return Ask<void*>(nullptr,
+                    [&] { return Elements(PortOf(tensor), ValueOf(tensor).bytes).data(); });
+}
+
+weft_status weft_tensor_write(weft_tensor* input, const void* data, size_t size) {
+  return Guard([&] {
+    std::ranges::copy(BytesAt<const std::byte>(data, size), Elements(InputOf(input), size).data());
+  });
+}
+
+weft_status weft_tensor_read(const weft_tensor* tensor, void* data, size_t size) {
+  return Guard([&] {
+    std::ranges::copy(Elements(PortOf(tensor), size), BytesAt<std::byte>(data, size).data());
+  });
+}
+
+weft_status weft_resize(weft_tensor* input, const int32_t* shape, int rank) {
+  return Guard([&] {
+    const Port& port = InputOf(input);
+    if (rank < 0) Fail(Status::kInvalidArgument, "rank {} is negative", rank);
+    Shape dimensions;
+    for (int axis = 0; axis < rank; ++axis) {
+      const int32_t dimension = (&Deref(shape, "shape"))[axis];
+      if (dimension < 0) Fail(Status::kInvalidArgument, "dimension {} is negative", dimension);
+      dimensions.Append(dimension);
+    }
+    port.interpreter->Resize(port, dimensions);
+  });
+}
+
+weft_status weft_plan(weft_interpreter* interpreter) {
+  return Guard([&] { Planned(interpreter); });
+}
+
+weft_status weft_run(weft_interpreter* interpreter) {
+  return Guard([&] {
+    Self(interpreter).interpreter.Run(EntryOf(interpreter), Interpreter::Start::kInitial);
+  });
+}
+
+weft_status weft_continue(weft_interpreter* interpreter) {
+  return Guard([&] {
+    Self(interpreter).interpreter.Run(EntryOf(interpreter), Interpreter::Start::kCarried);
+  });
+}
+
+weft_status weft_reset(weft_interpreter* interpreter) {
+  return Guard([&] { Self(interpreter).interpreter.Reset(); });
+}
+
+weft_status weft_cancel(weft_interpreter* interpreter) {
+  return Guard([&] { Self(interpreter).interpreter.Cancel(); });
+}
+
+weft_status weft_state_size(weft_interpreter* interpreter, size_t* size) {
+  return Guard([&] { Deref(size, "size") = StateSize(Planned(interpreter)); });
+}
+
+weft_status weft_state_save(weft_interpreter* interpreter, void* bytes, size_t size) {
+  return Guard([&] { SaveState(Planned(interpreter), BytesAt<std::byte>(bytes, size)); });
+}
+
+weft_status weft_state_restore(weft_interpreter* interpreter, const void* bytes, size_t size) {
+  return Guard([&] { RestoreState(Planned(interpreter), BytesAt<const std::byte>(bytes, size)); });
+}

@@ -1,0 +1,62 @@
+// Failure is an exception inside weft, and a status at its C interfaces.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace weft {
+
+// The numbers are weft_status's.
+enum class Status : uint8_t {
+  kInvalidArgument = 1,
+  kInvalidModel,
+  kUnsupported,
+  kIoError,
+  kLimitExceeded,
+  kOutOfMemory,
+  kCancelled,
+  kNeedsReset,
+};
+
+class Error : public std::runtime_error {
+ public:
+  Error(Status status, const std::string& message) : runtime_error(message), status_(status) {}
+
+  Status status() const { return status_; }
+
+  // The same failure, with the place where it happened in front.
+  Error At(std::string_view place) const;
+
+ private:
+  Status status_;
+};
+
+[[noreturn, gnu::cold]] void Throw(Status status, fmt::string_view format, fmt::format_args args);
+
+// Format text from a model file with {:?}, which quotes it and escapes control characters.
+template <typename... Args>
+[[noreturn]] void Fail(Status status, fmt::format_string<const Args&...> format,
+                       const Args&... args) {
+  Throw(status, format, fmt::make_format_args(args...));
+}
+
+// A rule that a valid model keeps.
+template <typename... Args>
+void Require(bool holds, fmt::format_string<const Args&...> format, const Args&... args) {
+  if (!holds) [[unlikely]] {
+    Throw(Status::kInvalidModel, format, fmt::make_format_args(args...));
+  }
+}
+
+// Lets fmt print any type that has a ToString beside it.
+struct ToStringFormatter {
+  static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
+  static auto format(const auto& value, fmt::format_context& context) {
+    return fmt::format_to(context.out(), "{}", ToString(value));
+  }
+};
+
+}  // namespace weft

@@ -1,0 +1,51 @@
+#include "base/memory.h"
+
+#include <sys/mman.h>
+
+#include <cstring>
+#include <new>
+
+namespace weft {
+namespace {
+
+constexpr int64_t kHugePage = 2 << 20;
+
+// Huge pages make large weights quicker to fault in, and spread them evenly over the cache's sets.
+std::align_val_t AlignmentFor(int64_t size) {
+  return static_cast<std::align_val_t>(size >= kHugePage ? kHugePage : kAlignment);
+}
+
+}  // namespace
+
+void Budget::Charge(int64_t bytes) {
+  if (bytes > limit_ - used_) {
+    Fail(Status::kLimitExceeded,
+         "{} more bytes, on top of {}, exceed the memory limit (max_memory) of {} bytes", bytes,
+         used_, limit_);
+  }
+  used_ += bytes;
+}
+
+Buffer::Buffer(Budget& budget, int64_t size, Contents contents) : Buffer() {
+  budget.Charge(size);
+  budget_ = &budget;
+  size_ = size;
+  data_ = static_cast<std::byte*>(operator new(size + kAlignment, AlignmentFor(size)));
+  if (size >= kHugePage) madvise(data_, size, MADV_HUGEPAGE);
+  const int64_t unset = contents == kUnset ? size : 0;
+  std::memset(data_ + unset, 0, size + kAlignment - unset);
+}
+
+Buffer& Buffer::operator=(Buffer&& other) noexcept {
+  std::swap(budget_, other.budget_);
+  std::swap(data_, other.data_);
+  std::swap(size_, other.size_);
+  return *this;
+}
+
+Buffer::~Buffer() {
+  if (budget_) budget_->Refund(size_);
+  operator delete(data_, AlignmentFor(size_));
+}
+
+}  // namespace weft

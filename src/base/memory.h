@@ -1,0 +1,70 @@
+// Aligned memory, counted against a limit.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "base/size.h"
+
+namespace weft {
+
+// A cache line, and the widest vector.
+inline constexpr int64_t kAlignment = 64;
+
+class Budget {
+ public:
+  explicit Budget(int64_t limit) : limit_(limit) {}
+
+  void Charge(int64_t bytes);
+  void Refund(int64_t bytes) { used_ -= bytes; }
+  int64_t used() const { return used_; }
+  int64_t limit() const { return limit_; }
+
+ private:
+  int64_t limit_;
+  int64_t used_ = 0;
+};
+
+// Owns aligned bytes. More may be read past their end, as XNNPACK does.
+class Buffer {
+ public:
+  enum Contents : uint8_t { kZeros, kUnset };
+
+  Buffer() = default;
+  Buffer(Budget& budget, int64_t size, Contents contents = kZeros);
+  Buffer(Buffer&& other) noexcept { *this = std::move(other); }
+  Buffer& operator=(Buffer&& other) noexcept;
+  ~Buffer();
+
+  std::byte* data() const { return data_; }
+  int64_t size() const { return size_; }
+
+ private:
+  Budget* budget_ = nullptr;
+  std::byte* data_ = nullptr;
+  int64_t size_ = 0;
+};
+
+// Cuts a block into aligned arrays. Without a block it only adds up their sizes, so that one
+// function can both measure a layout and use it.
+class Carver {
+ public:
+  explicit Carver(std::byte* block = nullptr) : block_(block) {}
+
+  template <typename T>
+  T* Take(int64_t count) {
+    const int64_t offset = size_;
+    size_ += RoundUp(CheckedProduct(count, sizeof(T)), kAlignment);
+    return block_ ? reinterpret_cast<T*>(block_ + offset) : nullptr;
+  }
+
+  int64_t size() const { return size_; }
+  std::byte* rest() const { return block_ + size_; }
+
+ private:
+  std::byte* block_;
+  int64_t size_ = 0;
+};
+
+}  // namespace weft

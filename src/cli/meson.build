@@ -1,0 +1,2 @@
+cli_sources = files('main.cc')
+cli_libraries = []

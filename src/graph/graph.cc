@@ -1,0 +1,108 @@
+#include "graph/graph.h"
+
+namespace weft {
+namespace {
+
+constexpr std::pair<OpCode, std::string_view> kOwnNames[] = {
+    {kRecurrent, "RECURRENT"},
+    {kScan, "SCAN"},
+    {kListReserve, "FlexTensorListReserve"},
+    {kListFromTensor, "FlexTensorListFromTensor"},
+    {kListSetItem, "FlexTensorListSetItem"},
+    {kListGetItem, "FlexTensorListGetItem"},
+    {kListLength, "FlexTensorListLength"},
+    {kListStack, "FlexTensorListStack"},
+};
+
+template <typename T>
+Activation ActivationIn(const Node& node) {
+  return ToActivation(node.Options<T>().fused_activation_function);
+}
+
+}  // namespace
+
+std::string OpName(OpCode code) {
+  for (const auto& [own, name] : kOwnNames) {
+    if (own == code) return std::string(name);
+  }
+  const std::string name = schema::EnumNameBuiltinOperator(code);
+  return name.empty() ? fmt::format("builtin operator {}", static_cast<int>(code)) : name;
+}
+
+OpCode CustomOpCode(std::string_view name) {
+  // The converter writes the list operators with or without the prefix, depending on its flags.
+  constexpr std::string_view kFlex = "Flex";
+  for (const auto& [code, own] : kOwnNames) {
+    if (own.starts_with(kFlex) && (name == own || name == own.substr(kFlex.size()))) return code;
+  }
+  return OpCode::CUSTOM;
+}
+
+Activation ToActivation(schema::ActivationFunctionType value) {
+  Require(
+      value >= schema::ActivationFunctionType::MIN && value <= schema::ActivationFunctionType::MAX,
+      "fused_activation_function: expected a known activation, found {}", static_cast<int>(value));
+  return static_cast<Activation>(value);
+}
+
+void Node::RequireNoOptions() const {
+  const auto tag = std::get<schema::BuiltinOptionsUnion>(options).type;
+  Require(tag == schema::BuiltinOptions::NONE,
+          "the options table (kind {}) is that of another operator", static_cast<int>(tag));
+}
+
+Activation Node::FusedActivation() const {
+  switch (code) {
+    case OpCode::ADD: return ActivationIn<schema::AddOptionsT>(*this);
+    case OpCode::SUB: return ActivationIn<schema::SubOptionsT>(*this);
+    case OpCode::MUL: return ActivationIn<schema::MulOptionsT>(*this);
+    case OpCode::DIV: return ActivationIn<schema::DivOptionsT>(*this);
+    case OpCode::CONCATENATION: return ActivationIn<schema::ConcatenationOptionsT>(*this);
+    case OpCode::FULLY_CONNECTED: return ActivationIn<schema::FullyConnectedOptionsT>(*this);
+    default: return Activation::kNone;
+  }
+}
+
+std::vector<int> Node::Callees() const {
+  if (code == kScan) return {std::get<ScanOptions>(options).body};
+  if (code == OpCode::CALL_ONCE) return {Options<schema::CallOnceOptionsT>().init_subgraph_index};
+  if (code == OpCode::WHILE) {
+    const auto loop = Options<schema::WhileOptionsT>();
+    return {loop.cond_subgraph_index, loop.body_subgraph_index};
+  }
+  if (code == OpCode::IF) {
+    const auto branches = Options<schema::IfOptionsT>();
+    return {branches.then_subgraph_index, branches.else_subgraph_index};
+  }
+  return {};
+}
+
+Node Node::Derive(OpCode new_code, std::vector<int> new_inputs,
+                  std::vector<int> new_outputs) const {
+  return {.code = new_code,
+          .inputs = std::move(new_inputs),
+          .outputs = std::move(new_outputs),
+          .file_code = file_code,
+          .file_index = file_index};
+}
+
+bool Subgraph::IsPure(const Node& node) const {
+  const auto is_variable = [&](int id) { return id != kAbsent && tensors[id].is_variable; };
+  return node.code != OpCode::READ_VARIABLE && node.code != OpCode::ASSIGN_VARIABLE &&
+         node.Callees().empty() && std::ranges::none_of(node.inputs, is_variable) &&
+         std::ranges::none_of(node.outputs, is_variable);
+}
+
+std::vector<bool> Graph::Entries() const {
+  std::vector<bool> entries(subgraphs.size());
+  entries[0] = true;
+  for (const Signature& signature : signatures) entries[signature.subgraph] = true;
+  return entries;
+}
+
+std::string Describe(const Node& node, int subgraph) {
+  const std::string where = subgraph == 0 ? "" : fmt::format(" of subgraph {}", subgraph);
+  return fmt::format("{} (node {}{})", OpName(node.file_code), node.file_index, where);
+}
+
+}  // namespace weft

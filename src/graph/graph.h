@@ -1,0 +1,142 @@
+// weft's own form of a model. Tensors and subgraphs keep the numbers they have in the file.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "graph/layer.h"
+#include "graph/tensor.h"
+#include "model_generated.h"
+
+namespace weft {
+
+using OpCode = schema::BuiltinOperator;
+
+// Operators that have no builtin code: weft's own two, and the custom operators that it knows.
+inline constexpr OpCode kRecurrent{-1};
+inline constexpr OpCode kScan{-2};
+inline constexpr OpCode kListReserve{-3};
+inline constexpr OpCode kListFromTensor{-4};
+inline constexpr OpCode kListSetItem{-5};
+inline constexpr OpCode kListGetItem{-6};
+inline constexpr OpCode kListLength{-7};
+inline constexpr OpCode kListStack{-8};
+
+std::string OpName(OpCode code);
+// OpCode::CUSTOM for a name that weft does not know.
+OpCode CustomOpCode(std::string_view name);
+
+// The tensor number of an optional operand that is left out.
+inline constexpr int kAbsent = -1;
+
+// A loop with a known number of turns. Its inputs are that number, then the carried values, the
+// sliced ones (a turn sees one index of axis 0) and those that every turn sees whole. The body
+// takes the same but for the number. Both yield the carried values, then the stacked ones.
+struct ScanOptions {
+  int body = 0;
+  int carried = 0;
+  int sliced = 0;
+  std::vector<bool> last_only;  // For each stacked output: axis 0 holds the last turn alone.
+};
+
+struct Node {
+  OpCode code{};
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+  std::variant<schema::BuiltinOptionsUnion, LayerOptions, ScanOptions> options;
+  std::vector<int> intermediates;
+  std::string custom_name;
+
+  // The file's operator that this node is, or was made from.
+  OpCode file_code{};
+  int file_index = 0;
+
+  int input(size_t index) const { return index < inputs.size() ? inputs[index] : kAbsent; }
+
+  // The options table if it is a T, else null.
+  template <typename T>
+  const T* FindOptions() const {
+    const auto* table = std::get_if<schema::BuiltinOptionsUnion>(&options);
+    constexpr auto kTag = schema::BuiltinOptionsTraits<typename T::TableType>::enum_value;
+    return table && table->type == kTag ? static_cast<const T*>(table->value) : nullptr;
+  }
+
+  // The options table, or the defaults if there is none. Refuses a table of another kind.
+  template <typename T>
+  T Options() const {
+    if (const T* found = FindOptions<T>()) return *found;
+    RequireNoOptions();
+    return {};
+  }
+
+  LayerOptions& layer() { return std::get<LayerOptions>(options); }
+  const LayerOptions& layer() const { return std::get<LayerOptions>(options); }
+
+  // The activation fused into an arithmetic operator or a concatenation.
+  Activation FusedActivation() const;
+
+  // The subgraphs that it runs.
+  std::vector<int> Callees() const;
+
+  // A node that stands for a part of this one, and so is reported under its name.
+  Node Derive(OpCode new_code, std::vector<int> new_inputs, std::vector<int> new_outputs) const;
+
+ private:
+  void RequireNoOptions() const;
+};
+
+// Refuses a value that is no activation.
+Activation ToActivation(schema::ActivationFunctionType value);
+
+struct Subgraph {
+  std::vector<Tensor> tensors;
+  std::vector<Node> nodes;  // In an order that they can run in.
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+
+  int Add(Tensor tensor) {
+    tensors.push_back(std::move(tensor));
+    return static_cast<int>(tensors.size()) - 1;
+  }
+
+  // Whether the node's outputs follow from its inputs, and are all that it changes.
+  bool IsPure(const Node& node) const;
+};
+
+struct Signature {
+  struct Port {
+    std::string name;
+    int tensor = 0;
+  };
+  std::string key;
+  int subgraph = 0;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+};
+
+struct Graph {
+  std::unique_ptr<Budget> budget;  // First, so that it outlives what is charged to it.
+  std::vector<Subgraph> subgraphs;
+  std::vector<Signature> signatures;
+
+  // For each subgraph, whether a caller, rather than an operator, runs it.
+  std::vector<bool> Entries() const;
+};
+
+// "LSTM (node 3)", for messages.
+std::string Describe(const Node& node, int subgraph);
+
+// Calls `action`, and names the node in any error that comes of it.
+template <typename Action>
+decltype(auto) AtNode(const Node& node, int subgraph, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    throw error.At(Describe(node, subgraph));
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,17 @@
+#include "graph/tensor.h"
+
+namespace weft {
+
+void Tensor::Hold(const void* source, Budget& budget) {
+  Buffer copy(budget, bytes(), Buffer::kUnset);
+  std::copy_n(static_cast<const std::byte*>(source), copy.size(), copy.data());
+  Hold(std::move(copy));
+}
+
+void Tensor::Hold(Buffer elements) {
+  const auto owner = std::make_shared<Buffer>(std::move(elements));
+  data = {owner, owner->data()};
+  is_constant = true;
+}
+
+}  // namespace weft

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/memory.h"
+#include "base/type.h"
+#include "graph/shape.h"
+
+namespace weft {
+
+// One scale and zero point, or one for each index along `axis`, or none.
+struct Quantization {
+  std::vector<float> scales;
+  std::vector<int32_t> zero_points;
+  int axis = 0;
+
+  bool present() const { return !scales.empty(); }
+  bool per_channel() const { return scales.size() > 1; }
+  bool operator==(const Quantization&) const = default;
+};
+
+struct Tensor {
+  std::string name;
+  Type type = Type::kFloat32;
+  Quantization quantization;
+
+  // Binding for constants, inputs and state. For a result it is only the converter's guess.
+  Shape shape;
+  uint8_t free_axes = 0;  // A bit for each axis that the file marks as free.
+
+  bool is_variable = false;
+  bool is_constant = false;
+  // A constant's elements. It owns nothing while they are still those of the file, and it is null
+  // once they live on only in packed form.
+  std::shared_ptr<const std::byte> data;
+
+  // For a float tensor that stands in for a quantised one: the encoding of that one.
+  Encoding grid;
+
+  Encoding encoding() const {
+    if (!quantization.present()) return {type};
+    return {type, quantization.scales[0], quantization.zero_points[0]};
+  }
+  bool IsFree(int axis) const { return (free_axes >> axis & 1) != 0; }
+  int64_t bytes() const { return shape.Count() * SizeOf(type); }
+
+  template <typename T>
+  const T* elements() const {
+    return reinterpret_cast<const T*>(data.get());
+  }
+
+  // Makes this a constant with elements of its own: a copy of `source`.
+  void Hold(const void* source, Budget& budget);
+  void Hold(Buffer elements);
+};
+
+// Element `index` of an int32 or int64 array.
+inline int64_t IntegerAt(const void* data, Type type, int64_t index) {
+  return type == Type::kInt64 ? static_cast<const int64_t*>(data)[index]
+                              : static_cast<const int32_t*>(data)[index];
+}
+
+}  // namespace weft

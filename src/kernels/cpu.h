@@ -1,0 +1,43 @@
+// The processor: which vector instructions run, and in which floating-point mode.
+#pragma once
+
+#include <cstdint>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+namespace weft::kernels {
+
+// Chooses the vector target on the first call, and names it: the best that the CPU has, or the best
+// up to the one that the environment variable WEFT_TARGET names.
+const char* VectorTarget();
+
+// Flushes denormals to zero while it lives. A decaying state reaches them, and they are slow.
+class FlushDenormals {
+ public:
+  FlushDenormals() { SetMode(kMode); }
+  FlushDenormals(const FlushDenormals&) = delete;
+  FlushDenormals& operator=(const FlushDenormals&) = delete;
+  ~FlushDenormals() { SetMode(callers_mode_); }
+
+ private:
+  // kMode also rounds to nearest and traps nothing, whatever the caller has set.
+#if defined(__x86_64__)
+  static constexpr uint64_t kMode = 0x9FC0;
+  static uint64_t Mode() { return _mm_getcsr(); }
+  static void SetMode(uint64_t mode) { _mm_setcsr(mode); }
+#else
+  static constexpr uint64_t kMode = 1 << 24;
+  static uint64_t Mode() {
+    uint64_t mode = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+  }
+  static void SetMode(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
+#endif
+
+  uint64_t callers_mode_ = Mode();
+};
+
+}  // namespace weft::kernels

@@ -1,0 +1,96 @@
+// Exact 8-bit dot products, the one place where each instruction set needs code of its own.
+#if defined(WEFT_KERNELS_DOT_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef WEFT_KERNELS_DOT_INL_H_
+#undef WEFT_KERNELS_DOT_INL_H_
+#else
+#define WEFT_KERNELS_DOT_INL_H_
+#endif
+
+#include "kernels/simd-inl.h"
+
+#undef WEFT_NEON
+#define WEFT_NEON (HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128)
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::kernels::HWY_NAMESPACE {
+
+// Add(sum, in, weights) adds to each lane the products of its four input bytes and four weights.
+// Inputs are of type Input. No weight is -128.
+#if HWY_TARGET <= HWY_AVX3_DL
+
+struct Dot {
+  using Input = uint8_t;
+  static HWY_INLINE Ints Add(Ints sum, Ints in, Ints weights) {
+    // The intrinsic does not inline under GCC 12.
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(in.raw), "vm"(weights.raw));
+    return sum;
+  }
+};
+
+#elif HWY_TARGET <= HWY_SSE4
+
+// vpmaddubsw saturates on 255 x 127 twice, but not on 128 x 127: the input's sign moves to the
+// weight.
+struct Dot {
+  using Input = int8_t;
+  static HWY_INLINE Ints Add(Ints sum, Ints in, Ints weights) {
+#if WEFT_AVX512
+    const auto flipped = _mm512_mask_sub_epi8(weights.raw, _mm512_movepi8_mask(in.raw),
+                                              _mm512_setzero_si512(), weights.raw);
+    const auto pairs = _mm512_maddubs_epi16(_mm512_abs_epi8(in.raw), flipped);
+    return hn::Add(sum, Ints{_mm512_madd_epi16(pairs, _mm512_set1_epi16(1))});
+#elif HWY_TARGET == HWY_AVX2
+    const auto pairs =
+        _mm256_maddubs_epi16(_mm256_abs_epi8(in.raw), _mm256_sign_epi8(weights.raw, in.raw));
+    return hn::Add(sum, Ints{_mm256_madd_epi16(pairs, _mm256_set1_epi16(1))});
+#else
+    const auto pairs = _mm_maddubs_epi16(_mm_abs_epi8(in.raw), _mm_sign_epi8(weights.raw, in.raw));
+    return hn::Add(sum, Ints{_mm_madd_epi16(pairs, _mm_set1_epi16(1))});
+#endif
+  }
+};
+
+#elif WEFT_NEON
+
+struct Dot {
+  using Input = int8_t;
+  static HWY_INLINE Ints Add(Ints sum, Ints in, Ints weights) {
+    const int8x16_t a = vreinterpretq_s8_s32(in.raw);
+    const int8x16_t b = vreinterpretq_s8_s32(weights.raw);
+    const int16x8_t pairs =
+        vpaddq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)), vmull_high_s8(a, b));
+    return Ints(vpadalq_s16(sum.raw, pairs));
+  }
+};
+
+// For a CPU with the dot-product extension, which Highway 1.0 has no target for.
+struct ExtensionDot {
+  using Input = int8_t;
+  static HWY_INLINE Ints Add(Ints sum, Ints in, Ints weights) {
+    asm(".arch armv8.2-a+dotprod+crypto\n sdot %0.4s, %1.16b, %2.16b"
+        : "+w"(sum.raw)
+        : "w"(in.raw), "w"(weights.raw));
+    return sum;
+  }
+};
+
+#else
+
+struct Dot {
+  using Input = int8_t;
+  static HWY_INLINE Ints Add(Ints sum, Ints in, Ints weights) {
+    const auto byte = [](Ints word, int shift)
+                          HWY_ATTR { return hn::ShiftRight<24>(hn::ShiftLeftSame(word, shift)); };
+    for (const int shift : {0, 8, 16, 24}) {
+      sum = hn::Add(sum, hn::Mul(byte(in, shift), byte(weights, shift)));
+    }
+    return sum;
+  }
+};
+
+#endif
+
+}  // namespace weft::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,58 @@
+// The elementwise half of a recurrent step: from the gates' sums to the new state.
+#pragma once
+
+#include <array>
+
+#include "base/cell.h"
+
+namespace weft::kernels {
+
+// A clip, and for a quantised tensor the saturation and rounding that storing in it would do.
+struct Rounding {
+  Interval bounds;
+  float step = 0;  // 0: none.
+
+  static Rounding Of(const Encoding& grid, float clip);
+};
+
+// The rows of a batch at one step. All arrays are padded, and are read and written in whole
+// vectors.
+struct GateRows {
+  int count = 0;
+  const float* sums = nullptr;
+  const float* input_sums = nullptr;  // A GRU that resets after the product keeps these apart.
+  int64_t sums_stride = 0;
+  float* hidden = nullptr;
+  float* cell = nullptr;
+  float* out = nullptr;  // `hidden` itself, unless a product is still to come.
+  int64_t state_stride = 0;
+};
+
+struct Gates;
+
+struct GateKernels {
+  void (*update)(const Gates&, const GateRows&) = nullptr;
+  void (*reset)(const Gates&, const GateRows&) = nullptr;  // out = a GRU's reset gate * hidden.
+  void (*round)(const Rounding&, float* padded, int64_t count) = nullptr;
+};
+
+struct Gate {
+  int column = -1;  // Where its sums begin in a row. -1: it is absent.
+  const float* diagonal = nullptr;
+  const float* peephole = nullptr;
+  const float* norm_scale = nullptr;
+  const float* norm_bias = nullptr;
+};
+
+struct Gates {
+  CellOptions options;
+  int units = 0;
+  std::array<Gate, kMaxGates> gate;
+  Rounding cell_rounding;
+  Rounding output_rounding;
+  GateKernels kernels;
+};
+
+GateKernels FindGateKernels(const Gates& gates);
+
+}  // namespace weft::kernels

@@ -1,0 +1,176 @@
+#include "kernels/matrix.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "kernels/convert.h"
+#include "kernels/product.h"
+
+namespace weft::kernels {
+namespace {
+
+// Beyond this, a sum of 8-bit products could overflow 32 bits.
+constexpr int kMaxIntegerColumns = 1 << 15;
+
+// Below this, float16 weights fit the first cache even when widened, which saves doing so each
+// time.
+constexpr int64_t kMinFloat16Elements = 8192;
+
+// The integer product needs weights without a zero point, whose negation fits a byte.
+bool IsSymmetricInt8(const Weights& block) {
+  if (block.encoding.type != Type::kInt8 || block.columns > kMaxIntegerColumns) return false;
+  for (int row = 0; row < block.rows; ++row) {
+    if (block.RowEncoding(row).zero_point != 0) return false;
+  }
+  const int64_t span =
+      (block.rows - 1) * block.row_stride + (block.columns - 1) * block.column_stride + 1;
+  return std::memchr(block.data, 0x80, span) == nullptr;
+}
+
+// Copies `count` items of kBytes, between arrays with strides in bytes.
+template <size_t kBytes>
+void Spread(const void* from, int64_t from_stride, std::byte* to, int64_t to_stride, int count) {
+#pragma GCC unroll 8
+  for (int i = 0; i < count; ++i) {
+    std::memcpy(to + i * to_stride, static_cast<const std::byte*>(from) + i * from_stride, kBytes);
+  }
+}
+
+void PackInt8Row(const Weights& block, int row, std::byte* lane, int64_t step, int32_t& sum) {
+  const auto* source = reinterpret_cast<const int8_t*>(block.data) + row * block.row_stride;
+  int column = 0;
+  if (block.column_stride == 1) {
+    column = block.columns / 4 * 4;
+    Spread<4>(source, 4, lane, step, column / 4);
+    sum = std::accumulate(source, source + column, 0);
+  }
+  for (; column < RoundUp(block.columns, 4); ++column) {
+    const int8_t weight = column < block.columns ? source[column * block.column_stride] : int8_t{0};
+    lane[column / 4 * step + column % 4] = static_cast<std::byte>(weight);
+    sum += weight;
+  }
+}
+
+void PackFloat32Row(const Weights& block, int row, std::byte* lane, int64_t step) {
+  if (block.encoding.type == Type::kFloat32) {
+    return Spread<4>(block.data + 4 * (row * block.row_stride), 4 * block.column_stride, lane, step,
+                     block.columns);
+  }
+  constexpr int kChunk = 256;
+  float reals[kChunk];
+  for (int64_t first = 0; first < block.columns; first += kChunk) {
+    const int count = static_cast<int>(std::min<int64_t>(kChunk, block.columns - first));
+    block.Read(row, static_cast<int>(first), count, reals);
+    Spread<4>(reals, 4, lane + first * step, step, count);
+  }
+}
+
+}  // namespace
+
+Weights Weights::Signed() const {
+  Weights result = *this;
+  if (encoding.type == Type::kUint8 && encoding.zero_point == 0) result.encoding.type = Type::kInt8;
+  return result;
+}
+
+Weights Weights::Rows(int first, int count) const {
+  Weights part = *this;
+  part.rows = count;
+  if (data) part.data += first * row_stride * SizeOf(encoding.type);
+  if (row_scales) {
+    part.row_scales += first;
+    part.row_zero_points += first;
+  }
+  return part;
+}
+
+Encoding Weights::RowEncoding(int row) const {
+  return row_scales ? Encoding{encoding.type, row_scales[row], row_zero_points[row]} : encoding;
+}
+
+void Weights::Read(int row, int first, int count, float* out) const {
+  const int size = SizeOf(encoding.type);
+  const int run = column_stride == 1 ? count : 1;
+  for (int i = 0; i < count; i += run) {
+    Convert(data + (row * row_stride + (first + i) * column_stride) * size, RowEncoding(row),
+            out + i, {}, run);
+  }
+}
+
+void Weights::ReadAll(float* out) const {
+  for (int row = 0; row < rows; ++row) Read(row, 0, columns, out + int64_t{row} * columns);
+}
+
+Format NarrowestFormat(std::span<const Weights> blocks, bool integer_products) {
+  if (integer_products && std::ranges::all_of(blocks, IsSymmetricInt8)) return Format::kInt8;
+  const auto is_half = [](const Weights& block) { return block.encoding.type == Type::kFloat16; };
+  const int64_t elements = std::ssize(blocks) * blocks[0].rows * blocks[0].columns;
+  const bool narrow = std::ranges::all_of(blocks, is_half) && elements > kMinFloat16Elements &&
+                      FindProductKernel(Format::kFloat16).multiply;
+  return narrow ? Format::kFloat16 : Format::kFloat32;
+}
+
+Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {
+  const ProductKernel kernel = FindProductKernel(format);
+  Matrix matrix{.format = format,
+                .columns = blocks[0].columns,
+                .lanes = kernel.lanes,
+                .multiply = kernel.multiply};
+  for (const Weights& block : blocks) matrix.rows += block.rows;
+  matrix.strips = static_cast<int>(DivideUp(matrix.rows, matrix.lanes));
+  matrix.depth = static_cast<int>(DivideUp(matrix.columns, format == Format::kInt8 ? 4 : 1));
+  const int64_t lane_bytes = format == Format::kFloat16 ? 2 : 4;
+  const int64_t step = lane_bytes * matrix.lanes;
+  // An odd number of cache lines keeps the strips of a tile in different sets.
+  matrix.strip_bytes = (DivideUp(matrix.depth * step, kAlignment) | 1) * kAlignment;
+  matrix.data = carver.Take<std::byte>(CheckedProduct(matrix.strips, matrix.strip_bytes));
+  const int64_t padded_rows = int64_t{matrix.strips} * matrix.lanes;
+  if (format == Format::kInt8) {
+    matrix.scales = carver.Take<float>(padded_rows);
+    matrix.sums = carver.Take<int32_t>(padded_rows);
+  }
+  if (!matrix.data) return matrix;
+
+  if (padded_rows > matrix.rows) {
+    std::fill_n(matrix.data + (matrix.strips - 1) * matrix.strip_bytes, matrix.strip_bytes,
+                std::byte{});
+  }
+  if (format == Format::kInt8) {
+    std::fill_n(matrix.scales, padded_rows, 0.0F);
+    std::fill_n(matrix.sums, padded_rows, 0);
+  }
+  int packed = 0;
+  for (const Weights& block : blocks) {
+    for (int row = 0; row < block.rows; ++row, ++packed) {
+      std::byte* lane = matrix.data + packed / matrix.lanes * matrix.strip_bytes +
+                        packed % matrix.lanes * lane_bytes;
+      if (format == Format::kFloat32) {
+        PackFloat32Row(block, row, lane, step);
+      } else if (format == Format::kFloat16) {
+        Spread<2>(block.data + 2 * (row * block.row_stride), 2 * block.column_stride, lane, step,
+                  block.columns);
+      } else {
+        PackInt8Row(block, row, lane, step, matrix.sums[packed]);
+        matrix.scales[packed] = block.RowEncoding(row).scale;
+      }
+    }
+  }
+  return matrix;
+}
+
+const float* Store::PackVector(std::span<const Weights> parts) {
+  int64_t count = kMaxLanes;
+  for (const Weights& part : parts) count += int64_t{part.rows} * part.columns;
+  auto* const packed = reinterpret_cast<float*>(Allocate(count * int64_t{sizeof(float)}));
+  if (!packed) return nullptr;
+  std::fill_n(packed, count, 0.0F);
+  float* next = packed;
+  for (const Weights& part : parts) {
+    if (part.data) part.ReadAll(next);
+    next += int64_t{part.rows} * part.columns;
+  }
+  return packed;
+}
+
+}  // namespace weft::kernels

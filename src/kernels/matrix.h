@@ -1,0 +1,107 @@
+// Weights as a file has them, and packed for the matrix product.
+#pragma once
+
+#include <span>
+
+#include "base/memory.h"
+#include "base/type.h"
+
+namespace weft::kernels {
+
+// The floats in the widest vector. Arrays that kernels read in whole vectors are padded by this.
+inline constexpr int kMaxLanes = 16;
+
+// A strided view of a matrix whose rows are outputs. A vector is one row.
+struct Weights {
+  const std::byte* data = nullptr;
+  Encoding encoding;
+  int rows = 0;
+  int columns = 0;
+  int64_t row_stride = 0;  // In elements.
+  int64_t column_stride = 1;
+  // Where there is one for each row, they replace those of `encoding`.
+  const float* row_scales = nullptr;
+  const int32_t* row_zero_points = nullptr;
+
+  explicit operator bool() const { return rows > 0; }
+
+  // A vector without data, which is packed as zeros.
+  static Weights Zeros(int count) { return {.rows = 1, .columns = count}; }
+
+  // By an old convention for float layers, UINT8 weights with zero point 0 hold signed bytes.
+  Weights Signed() const;
+  Weights Rows(int first, int count) const;
+  Encoding RowEncoding(int row) const;
+  // The real values of `count` elements of a row, from column `first`.
+  void Read(int row, int first, int count, float* out) const;
+  void ReadAll(float* out) const;
+};
+
+enum class Format : uint8_t {
+  kFloat32,
+  kFloat16,  // Widened in registers.
+  kInt8,     // Multiplied in integers, by inputs quantised row by row.
+};
+
+struct Product;
+
+// Strips of one vector of rows each. A strip holds those rows' first column (for int8, their first
+// four), then their next, and so on, so that a product reads each strip as one stream.
+struct Matrix {
+  Format format = Format::kFloat32;
+  int rows = 0;
+  int columns = 0;
+  int lanes = 0;
+  int strips = 0;
+  int depth = 0;  // Vectors in a strip.
+  int64_t strip_bytes = 0;
+  std::byte* data = nullptr;
+  float* scales = nullptr;  // For int8: each row's scale,
+  int32_t* sums = nullptr;  // and its sum, which removes the input's zero point.
+  void (*multiply)(const Matrix&, const Product&) = nullptr;
+
+  explicit operator bool() const { return rows > 0; }
+
+  // A quantised input row: its bytes, its scale and its zero point.
+  int64_t staged_row_bytes() const { return RoundUp(columns, kMaxLanes) + 8; }
+  // The scratch of a product with `count` input rows.
+  int64_t ScratchBytes(int count) const {
+    return format == Format::kInt8 ? count * staged_row_bytes() : 0;
+  }
+};
+
+// The narrowest format that holds these constant weights exactly.
+Format NarrowestFormat(std::span<const Weights> blocks, bool integer_products);
+
+// Stacks the blocks' rows into one matrix, in memory from `carver`.
+Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver);
+
+// Where packed weights go: into a model's memory once, or into scratch on each run.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  // `integer_products` allows the inputs to be rounded to 8 bits.
+  virtual Matrix PackMatrix(std::span<const Weights> blocks, bool integer_products) = 0;
+  // The vectors' real values end to end, then padding. Zeros where a vector has no data.
+  const float* PackVector(std::span<const Weights> parts);
+
+  // Null if the store only measures.
+  virtual std::byte* Allocate(int64_t bytes) = 0;
+};
+
+class ScratchStore final : public Store {
+ public:
+  explicit ScratchStore(Carver& carver) : carver_(carver) {}
+
+  Matrix PackMatrix(std::span<const Weights> blocks, bool /*integer_products*/) override {
+    return Pack(blocks, Format::kFloat32, carver_);
+  }
+
+  std::byte* Allocate(int64_t bytes) override { return carver_.Take<std::byte>(bytes); }
+
+ private:
+  Carver& carver_;
+};
+
+}  // namespace weft::kernels

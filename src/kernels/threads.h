@@ -1,0 +1,47 @@
+// An interpreter's workers, and the flag that stops them.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+struct pthreadpool;
+
+namespace weft::kernels {
+
+class Threads {
+ public:
+  explicit Threads(int count);
+
+  // How many workers a job of so many multiply-adds is worth. Waking one takes tens of
+  // microseconds.
+  int WorkersFor(double multiply_adds) const {
+    constexpr double kWorthAWorker = 2e6;
+    if (count_ == 1) return 1;
+    return static_cast<int>(std::clamp<double>(multiply_adds / kWorthAWorker, 1, count_));
+  }
+
+  // Calls work(worker) for each of `workers`, in parallel. `work` must not throw.
+  template <typename Work>
+  void Run(int workers, const Work& work) const {
+    if (workers == 1) return work(0);
+    Share(workers, &work,
+          [](const void* erased, int worker) { (*static_cast<const Work*>(erased))(worker); });
+  }
+
+  pthreadpool* pool() const { return pool_.get(); }
+
+  // Long kernels poll this, and return early with their output unfinished.
+  bool cancelled() const { return cancelled_.load(std::memory_order_relaxed); }
+  void set_cancelled(bool value) { cancelled_.store(value, std::memory_order_relaxed); }
+
+ private:
+  void Share(int workers, const void* work, void (*call)(const void*, int)) const;
+
+  int count_;
+  std::unique_ptr<pthreadpool, void (*)(pthreadpool*)> pool_;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace weft::kernels

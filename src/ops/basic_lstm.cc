@@ -1,0 +1,116 @@
+// LSTM with kernel_type BASIC: one product over input and state side by side, then the usual gates.
+#include "kernels/convert.h"
+#include "kernels/dense.h"
+#include "kernels/gates.h"
+#include "ops/packed.h"
+#include "ops/table.h"
+
+namespace weft::ops {
+namespace {
+
+using kernels::Dense;
+
+class BasicLstm final : public Op {
+ public:
+  explicit BasicLstm(Prepare& node)
+      : gates_(Check(node)),
+        dense_(node, kWeights, kPreviousCell,
+               [](const WeightSource& source, kernels::Store& store) {
+                 return Dense::Pack(source.Matrix(kWeights), source.LayerBias(kBias, kX, kWeights),
+                                    Activation::kNone, {}, store);
+               }) {}
+
+  void Reshape(Step& step) const override {
+    Carver scratch;
+    std::optional<Dense> live;
+    const Dense& dense = dense_.Get(step, scratch, live);
+    const int units = gates_.units;
+    const int64_t batch = step.input(kX).shape.rank() > 0 ? step.input(kX).shape[0] : 1;
+    step.ExpectShape(kX, "input", {batch, dense.matrix.columns - units});
+    step.SizeState(kPreviousHidden, "previous output state", batch, units);
+    step.SizeState(kPreviousCell, "previous cell state", batch, units);
+    const int widths[] = {units, units, dense.matrix.columns, dense.matrix.rows};
+    for (int i = 0; i < 4; ++i) step.SetOutputShape({batch, widths[i]}, i);
+    for (const int width : widths) scratch.Take<float>(width + kernels::kMaxLanes);
+    step.scratch.bytes = scratch.size() + dense.BlockScratchBytes(1);
+  }
+
+  void Run(Step& step) const override {
+    Carver scratch(step.scratch.data);
+    std::optional<Dense> live;
+    const Dense& dense = dense_.Get(step, scratch, live);
+    float* rows[4];  // One row of each output, as floats.
+    for (int i = 0; i < 4; ++i)
+      rows[i] = scratch.Take<float>(step.output(i).shape[1] + kernels::kMaxLanes);
+    const auto [hidden, cell, joined, sums] = rows;
+    const int64_t units = gates_.units;
+    const int64_t features = dense.matrix.columns - units;
+
+    for (int64_t row = 0; row < step.output().shape[0]; ++row) {
+      const auto at = [&](const Value& value, int64_t width) {
+        return value.data + row * width * value.element_size();
+      };
+      const auto read = [&](const Value& value, float* to, int64_t width) {
+        kernels::Convert(at(value, width), value.tensor->encoding(), to, {}, width);
+      };
+      const auto write = [&](const float* from, const Value& value, int64_t width) {
+        kernels::Convert(from, {}, at(value, width), value.tensor->encoding(), width);
+      };
+      read(step.input(kX), joined, features);
+      read(step.input(kPreviousHidden), joined + features, units);
+      read(step.input(kPreviousCell), cell, units);
+      dense.RunBlock(joined, 0, 1, sums, scratch.rest());
+      gates_.kernels.update(
+          gates_, {.count = 1, .sums = sums, .hidden = hidden, .cell = cell, .out = hidden});
+      for (int i = 0; i < 4; ++i) write(rows[i], step.output(i), step.output(i).shape[1]);
+      for (const auto& [slot, next] : {std::pair{kPreviousHidden, hidden}, {kPreviousCell, cell}}) {
+        if (!step.input(slot).tensor->is_variable) continue;
+        step.session.state_changed = true;
+        write(next, step.input(slot), units);
+      }
+    }
+  }
+
+ private:
+  enum Slot : uint8_t { kX, kPreviousHidden, kWeights, kBias, kPreviousCell };
+
+  static kernels::Gates Check(const Prepare& node) {
+    node.ExpectOperands(5, 0, 4);
+    const Type type = node.Input(kX, "input", {Type::kFloat32, Type::kUint8}).type;
+    const Type cell_type = type == Type::kUint8 ? Type::kInt16 : type;
+    node.Input(kPreviousHidden, "previous output state", {type});
+    node.Input(kPreviousCell, "previous cell state", {cell_type});
+    for (int i = 0; i < 4; ++i) node.ExpectOutputType({i % 2 == 0 ? type : cell_type}, i);
+    for (const Tensor* tensor : {&node.input(kX), &node.input(kPreviousHidden),
+                                 &node.input(kPreviousCell), &node.output(0), &node.output(1)}) {
+      Require(type == Type::kFloat32 || tensor->quantization.present(),
+              "tensor {:?} has no quantization scale", tensor->name);
+    }
+    CheckWeights(node.Input(kWeights, "weights", {type}), "input 2 (weights)", 2);
+    const Shape& weights = node.input(kWeights).shape;
+    const int units = static_cast<int>(weights[0] / 4);
+    Require(weights[0] % 4 == 0 && weights[1] > units,
+            "input 2 (weights): expected shape [4 x cells, inputs + cells], found {}", weights);
+    CheckBias(node, kBias, weights[0], kX, kWeights);
+
+    kernels::Gates gates{.options = {.kind = CellKind::kLstm}, .units = units};
+    for (int column = 0; const LstmGate gate : {kInputGate, kCellGate, kForgetGate, kOutputGate}) {
+      gates.gate[gate].column = std::exchange(column, column + units);
+    }
+    gates.cell_rounding = kernels::Rounding::Of(node.output(1).encoding(), 0);
+    gates.kernels = FindGateKernels(gates);
+    return gates;
+  }
+
+  kernels::Gates gates_;
+  Packed<Dense> dense_;
+};
+
+// With kernel_type FULL, the node is a recurrent layer by now.
+constexpr OpRow kRows[] = {{OpCode::LSTM, Make<BasicLstm>}};
+
+}  // namespace
+
+constexpr Family kBasicLstm = kRows;
+
+}  // namespace weft::ops

@@ -1,0 +1,137 @@
+#include "ops/weights.h"
+
+namespace weft {
+namespace {
+
+using kernels::Weights;
+
+template <typename T>
+void AppendBytes(std::string& key, const T* values, size_t count = 1) {
+  key.append(reinterpret_cast<const char*>(values), count * sizeof(T));
+}
+
+// Equal for the same elements at the same scales, whether they come as one block or as its parts.
+std::string KeyOf(std::span<const Weights> blocks, bool integer_products) {
+  std::string key;
+  std::string scales;
+  const std::byte* expected = nullptr;
+  int64_t rows = 0;
+  for (const Weights& block : blocks) {
+    const int64_t layout[] = {static_cast<int64_t>(block.encoding.type), block.columns,
+                              block.row_stride, block.column_stride};
+    if (block.data != expected || block.encoding.type != blocks[0].encoding.type ||
+        block.row_stride != blocks[0].row_stride) {
+      AppendBytes(key, &rows);
+      AppendBytes(key, &block.data);
+      AppendBytes(key, layout, std::size(layout));
+    }
+    expected = block.data + block.rows * block.row_stride * SizeOf(block.encoding.type);
+    rows += block.rows;
+    for (int row = 0; IsNarrow(block.encoding.type) && row < block.rows; ++row) {
+      const Encoding encoding = block.RowEncoding(row);
+      AppendBytes(scales, &encoding.scale);
+      AppendBytes(scales, &encoding.zero_point);
+    }
+  }
+  return fmt::format("{} {} {} ", integer_products, rows, key.size()) + key + scales;
+}
+
+}  // namespace
+
+const Tensor* WeightSource::tensor(int index) const {
+  if (node_) return node_->has_input(index) ? &node_->input(index) : nullptr;
+  return step_->has_input(index) ? step_->input(index).tensor : nullptr;
+}
+
+Weights WeightSource::Matrix(int index) const {
+  const Tensor* source = tensor(index);
+  if (!source) return {};
+  const Shape& shape = node_ ? source->shape : step_->input(index).shape;
+  const Shape flat = {shape.rank() > 0 ? shape[0] : 1, shape.Count(std::min(shape.rank(), 1))};
+  Weights weights{.data = node_ ? source->data.get() : step_->input(index).data,
+                  .encoding = source->encoding(),
+                  .rows = static_cast<int>(flat[0]),
+                  .columns = static_cast<int>(flat[1]),
+                  .row_stride = flat[1]};
+  if (source->quantization.per_channel()) {
+    weights.row_scales = source->quantization.scales.data();
+    weights.row_zero_points = source->quantization.zero_points.data();
+  }
+  return weights;
+}
+
+Weights WeightSource::Vector(int index) const {
+  Weights vector = Matrix(index);
+  if (vector && !vector.row_scales) vector.columns *= std::exchange(vector.rows, 1);
+  return vector;
+}
+
+Weights WeightSource::Bias(int index, float scale) const {
+  Weights bias = Matrix(index);
+  if (bias.encoding.type != Type::kInt32 && bias.encoding.type != Type::kInt64)
+    return Vector(index);
+  return {.data = bias.data,
+          .encoding = {bias.encoding.type, scale},
+          .rows = 1,
+          .columns = bias.rows * bias.columns};
+}
+
+Weights WeightSource::LayerBias(int index, int input, int weights) const {
+  if (!tensor(index) || tensor(index)->quantization.present()) return Vector(index);
+  const Tensor& activations = *tensor(input);
+  const float scale =
+      IsNarrow(activations.type) ? activations.encoding().scale : activations.grid.scale;
+  return Bias(index, scale * tensor(weights)->encoding().scale);
+}
+
+kernels::Dense PackDense(const WeightSource& source, Activation activation, kernels::Store& store) {
+  const Encoding& grid = source.tensor(0)->grid;
+  const Weights weights = IsNarrow(grid.type) ? source.Matrix(1) : source.Matrix(1).Signed();
+  return kernels::Dense::Pack(weights, source.LayerBias(2, 0, 1), activation, grid, store);
+}
+
+void CheckWeights(const Tensor& weights, std::string_view role, int rank, int axis) {
+  constexpr Type kTypes[] = {Type::kFloat32, Type::kFloat16, Type::kInt8, Type::kUint8,
+                             Type::kInt16};
+  ExpectType(weights.type, role, kTypes);
+  Require(weights.shape.rank() == rank && weights.shape.Count() > 0 &&
+              weights.shape.Count() <= INT32_MAX,
+          "{}: expected a shape of rank {} with 1 to 2^31 elements, found {}", role, rank,
+          weights.shape);
+  Require(!IsNarrow(weights.type) || weights.quantization.present(),
+          "{}: expected a quantization scale for {}, found none", role, weights.type);
+  Require(!weights.quantization.per_channel() || weights.quantization.axis == axis,
+          "{}: expected scales along axis {}, found them along {}", role, axis,
+          weights.quantization.axis);
+}
+
+void CheckBias(const Prepare& node, int index, int64_t count, int input, int weights) {
+  if (!node.has_input(index)) return;
+  const bool quantized = IsNarrow(node.input(input).type) || IsNarrow(node.input(input).grid.type);
+  const Tensor& bias = quantized ? node.Input(index, "bias", {Type::kInt32, Type::kInt64})
+                                 : node.Input(index, "bias", {Type::kFloat32});
+  Require(
+      bias.shape.Count() == count && (bias.shape.rank() == 1 || !bias.quantization.per_channel()),
+      "input {} (bias): expected shape [{}], found {}", index, count, bias.shape);
+  Require(
+      !quantized || bias.quantization.present() || !node.input(weights).quantization.per_channel(),
+      "input {} (bias): expected quantization scales, as the weights have, found none", index);
+}
+
+void ExpectDeclaredShapes(const Step& step, int first, int last) {
+  for (int i = first; i < last; ++i) {
+    if (step.has_input(i)) step.ExpectShape(i, "weights", step.input(i).tensor->shape);
+  }
+}
+
+kernels::Matrix ModelStore::PackMatrix(std::span<const Weights> blocks, bool integer_products) {
+  std::string key = KeyOf(blocks, integer_products);
+  if (const auto found = packed_.find(key); found != packed_.end()) return found->second;
+  const kernels::Format format = NarrowestFormat(blocks, integer_products);
+  Carver measure;
+  Pack(blocks, format, measure);
+  Carver carver(Allocate(measure.size()));
+  return packed_[std::move(key)] = Pack(blocks, format, carver);
+}
+
+}  // namespace weft

@@ -1,0 +1,68 @@
+// From tensors to the kernels' view of weights, and a model's packed copies of them.
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "graph/tensor.h"
+#include "kernels/dense.h"
+#include "ops/op.h"
+
+namespace weft {
+
+// Where an operator finds its weights: in the model when it packs them once, else in this run.
+class WeightSource {
+ public:
+  explicit WeightSource(const Prepare& node) : node_(&node) {}
+  explicit WeightSource(const Step& step) : step_(&step) {}
+
+  // Null if the input is absent.
+  const Tensor* tensor(int index) const;
+
+  // An input as a matrix, with a row for each index of its first axis. Empty if it is absent.
+  kernels::Weights Matrix(int index) const;
+  kernels::Weights Vector(int index) const;
+
+  // A vector of integers that count steps of `scale`, or of floats.
+  kernels::Weights Bias(int index, float scale) const;
+
+  // The bias of a layer whose input and weights are at these indices.
+  kernels::Weights LayerBias(int index, int input, int weights) const;
+
+ private:
+  const Prepare* node_ = nullptr;
+  const Step* step_ = nullptr;
+};
+
+// The layer whose input, weights and optional bias are inputs 0, 1 and 2.
+kernels::Dense PackDense(const WeightSource& source, Activation activation, kernels::Store& store);
+
+// Weights are float32, float16, or 8- or 16-bit with a scale in all or for each index of `axis`.
+void CheckWeights(const Tensor& weights, std::string_view role, int rank, int axis = 0);
+// A layer's optional bias: floats, or integers if the layer is quantised.
+void CheckBias(const Prepare& node, int index, int64_t count, int input, int weights);
+// Weights that are not constant must have the shapes which they were checked with.
+void ExpectDeclaredShapes(const Step& step, int first, int last);
+
+// Packs each matrix once, however many nodes use it.
+class ModelStore final : public kernels::Store {
+ public:
+  explicit ModelStore(Budget& budget) : budget_(budget) {}
+
+  kernels::Matrix PackMatrix(std::span<const kernels::Weights> blocks,
+                             bool integer_products) override;
+
+  std::byte* Allocate(int64_t bytes) override {
+    return buffers_.emplace_back(budget_, bytes, Buffer::kUnset).data();
+  }
+
+  // Drops the index, whose keys point into the file.
+  void Seal() { packed_.clear(); }
+
+ private:
+  Budget& budget_;
+  std::vector<Buffer> buffers_;
+  std::map<std::string, kernels::Matrix> packed_;
+};
+
+}  // namespace weft

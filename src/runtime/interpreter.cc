@@ -1,0 +1,158 @@
+#include "runtime/interpreter.h"
+
+#include "kernels/convert.h"
+#include "kernels/cpu.h"
+
+namespace weft {
+namespace {
+
+bool LeavesFixedAxis(const Port& input) {
+  const Tensor& declared = *input.value->tensor;
+  const Shape& shape = input.value->shape;
+  if (shape.rank() != declared.shape.rank()) return true;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] != declared.shape[axis] && !declared.IsFree(axis)) return true;
+  }
+  return false;
+}
+
+// A model that works as declared is not at fault if a resize breaks it.
+[[noreturn]] void BlameResize(const Entry& entry, const Error& error) {
+  auto input = std::ranges::find_if(entry.inputs, LeavesFixedAxis);
+  const bool is_fixed = input != entry.inputs.end();
+  if (!is_fixed) input = std::ranges::find_if(entry.inputs, &Port::IsResized);
+  if (error.status() != Status::kInvalidModel || input == entry.inputs.end()) throw error;
+  const std::string cause = is_fixed
+                                ? fmt::format(", because the file has the fixed shape {} baked in",
+                                              input->value->tensor->shape)
+                                : "";
+  Fail(Status::kInvalidArgument, "input {:?} cannot be resized to {}{}: {}", input->info->name,
+       input->value->shape, cause, error.what());
+}
+
+Options WithThreads(Options options, int threads) {
+  options.threads = threads;
+  return options;
+}
+
+}  // namespace
+
+Interpreter::Interpreter(std::shared_ptr<const Model> model, int threads)
+    : model_(std::move(model)), session_(WithThreads(model_->options(), threads)) {
+  const std::vector<Subgraph>& subgraphs = model_->graph().subgraphs;
+  frames_.resize(subgraphs.size());
+  for (int index = 0; index < std::ssize(subgraphs); ++index) {
+    if (const Routine* routine = model_->routine(index)) {
+      frames_[index] = std::make_unique<Frame>(subgraphs[index], *routine, index, session_);
+      if (!frames_[index]->states().empty()) stateful_frames_.push_back(frame(index));
+    }
+    session_.subgraphs.push_back(frame(index));
+  }
+  session_.variables.resize(model_->variables().size());
+
+  for (const EntryInfo& info : model_->entries()) {
+    Entry& entry = entries_.emplace_back(Entry{&info, frame(info.subgraph)});
+    for (const PortInfo& port : info.inputs) {
+      entry.inputs.push_back({this, &port, &entry.frame->value(port.tensor), true});
+      Resize(entry.inputs.back(), entry.inputs.back().value->tensor->shape);
+    }
+    for (const PortInfo& port : info.outputs)
+      entry.outputs.push_back({this, &port, &entry.frame->value(port.tensor), false});
+  }
+  Reset();
+}
+
+Entry& Interpreter::FindSignature(std::string_view key) {
+  std::string known;
+  for (Entry& entry : entries().subspan(1)) {
+    if (entry.info->key == key) return entry;
+    known += fmt::format("{}{:?}", known.empty() ? "" : ", ", entry.info->key);
+  }
+  Fail(Status::kInvalidArgument, "there is no signature {:?}; the model has {}", key,
+       known.empty() ? "none" : known);
+}
+
+void Interpreter::Resize(const Port& input, const Shape& shape) {
+  Value& value = *input.value;
+  if (value.shaped && value.shape == shape) return;
+  if (shape.rank() > session_.options.max_rank) {
+    Fail(Status::kLimitExceeded, "rank {} exceeds the rank limit (max_rank) of {}", shape.rank(),
+         session_.options.max_rank);
+  }
+  value.Reserve(shape.Count() * value.element_size(), session_.budget);
+  session_.SetShape(value, shape);
+  kernels::FillWithZero(value.data, value.tensor->encoding(), value.count);
+}
+
+void Interpreter::BeginRun() {
+  session_.threads.set_cancelled(false);
+  session_.turns = 0;
+  session_.state_changed = false;
+}
+
+void Interpreter::Plan(Entry& entry) {
+  if (entry.frame->IsPlanned()) return;
+  const kernels::FlushDenormals flush;
+  BeginRun();
+  session_.fixed_axis_resized = std::ranges::any_of(
+      entries_, [](const Entry& any) { return std::ranges::any_of(any.inputs, LeavesFixedAxis); });
+  try {
+    entry.frame->Plan();
+  } catch (const Error& error) {
+    BlameResize(entry, error);
+  }
+  // Until a run gives them their shapes, these outputs show the declared ones.
+  for (const Port& output : entry.outputs) {
+    if (output.value->shaped) continue;
+    session_.Resize(*output.value, output.value->tensor->shape);
+    output.value->shaped = false;
+  }
+}
+
+void Interpreter::RequireWholeState(Start start) const {
+  if (variables_broken_ || (layers_broken_ && start == Start::kCarried)) {
+    Fail(Status::kNeedsReset,
+         "a failed run left the state half updated: reset or restore it first");
+  }
+}
+
+void Interpreter::Run(Entry& entry, Start start) {
+  RequireWholeState(start);
+  Plan(entry);
+  const kernels::FlushDenormals flush;
+  BeginRun();
+  if (start == Start::kInitial) ClearLayerState();
+  const auto mark_state = [&] {
+    layers_broken_ = session_.state_changed && !stateful_frames_.empty();
+    variables_broken_ = session_.state_changed && !session_.variables.empty();
+  };
+  try {
+    entry.frame->Run();
+  } catch (const Error& error) {
+    mark_state();
+    BlameResize(entry, error);
+  } catch (...) {
+    mark_state();
+    throw;
+  }
+}
+
+void Interpreter::ClearLayerState() {
+  for (Frame* frame : stateful_frames_) frame->ClearState();
+  layers_broken_ = false;
+}
+
+void Interpreter::Reset() {
+  const kernels::FlushDenormals flush;
+  BeginRun();
+  ClearLayerState();
+  variables_broken_ = true;
+  for (ResourceVariable& variable : session_.variables) variable.assigned = false;
+  for (const int subgraph : model_->initializers()) {
+    frame(subgraph)->Plan();
+    frame(subgraph)->Run();
+  }
+  variables_broken_ = false;
+}
+
+}  // namespace weft

@@ -1,0 +1,173 @@
+#include "runtime/model.h"
+
+#include <fmt/format.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "kernels/cpu.h"
+#include "model/load.h"
+#include "ops/fused_layers.h"
+#include "ops/lower.h"
+#include "ops/table.h"
+#include "passes/passes.h"
+
+namespace weft {
+namespace {
+
+std::vector<PortInfo> ListPorts(const Subgraph& subgraph, const std::vector<int>& ids,
+                                std::span<const Signature::Port> named) {
+  // One tensor may be several outputs, each with a name of its own.
+  std::multimap<int, std::string_view> names;
+  for (const Signature::Port& port : named) names.emplace(port.tensor, port.name);
+  std::vector<PortInfo> ports;
+  for (const int id : ids) {
+    const auto name = names.lower_bound(id);
+    const bool is_named = name != names.end() && name->first == id;
+    ports.push_back({std::string(is_named ? name->second : subgraph.tensors[id].name), id, id});
+    if (is_named) names.erase(name);
+  }
+  return ports;
+}
+
+void RefuseWhatIsMissing(const Graph& graph, std::span<const EntryInfo> entries) {
+  if (const auto missing = MissingOperators(graph); !missing.empty()) {
+    Fail(Status::kUnsupported, "the model needs operators that weft lacks: {}",
+         fmt::format("{}", fmt::join(missing, ", ")));
+  }
+  for (const EntryInfo& entry : entries) {
+    for (const auto* ports : {&entry.inputs, &entry.outputs}) {
+      for (const PortInfo& port : *ports) {
+        const Type type = graph.subgraphs[entry.subgraph].tensors[port.tensor].type;
+        if (type != Type::kList && type != Type::kResource) continue;
+        Fail(Status::kUnsupported, "{:?}: a {} cannot be a model's input or output", port.name,
+             type);
+      }
+    }
+  }
+}
+
+// A layer updates its state in place, and a run must leave its inputs as they are.
+void SeparateStateFromInputs(Graph& graph, std::vector<EntryInfo>& entries) {
+  for (EntryInfo& entry : entries) {
+    Subgraph& subgraph = graph.subgraphs[entry.subgraph];
+    std::vector<Node> copies;
+    for (size_t i = 0; i < subgraph.inputs.size(); ++i) {
+      int& id = subgraph.inputs[i];
+      if (subgraph.tensors[id].is_variable) {
+        const int state = std::exchange(id, subgraph.Add(subgraph.tensors[id]));
+        subgraph.tensors[id].is_variable = false;
+        copies.push_back(
+            {.code = OpCode::CAST, .inputs = {id}, .outputs = {state}, .file_code = OpCode::CAST});
+      }
+      entry.inputs[i].tensor = id;
+    }
+    subgraph.nodes.insert(subgraph.nodes.begin(), copies.begin(), copies.end());
+  }
+}
+
+// Has every operator check its node, without packing anything. Passes can then trust what they see,
+// and cannot hide a fault by rewriting it away.
+void CheckOperators(Graph& graph) {
+  Carver nowhere;
+  kernels::ScratchStore store(nowhere);
+  std::map<std::string, int> variables;
+  const ModelParts parts{graph, store, variables};
+  for (int index = 0; index < std::ssize(graph.subgraphs); ++index) {
+    Subgraph& subgraph = graph.subgraphs[index];
+    const size_t tensors = subgraph.tensors.size();
+    for (const Node& node : Lowered(subgraph, index, subgraph.nodes)) {
+      AtNode(node, index, [&] { PrepareTask(node, subgraph, parts, false); });
+    }
+    subgraph.tensors.resize(tensors);
+  }
+}
+
+}  // namespace
+
+std::vector<EntryInfo> ListEntries(const Graph& graph) {
+  const auto describe = [&](const Signature& signature) {
+    const Subgraph& subgraph = graph.subgraphs[signature.subgraph];
+    return EntryInfo{signature.key, signature.subgraph,
+                     ListPorts(subgraph, subgraph.inputs, signature.inputs),
+                     ListPorts(subgraph, subgraph.outputs, signature.outputs)};
+  };
+  const auto main = std::ranges::find(graph.signatures, 0, &Signature::subgraph);
+  std::vector<EntryInfo> entries = {describe(main == graph.signatures.end() ? Signature{} : *main)};
+  std::ranges::transform(graph.signatures, std::back_inserter(entries), describe);
+  return entries;
+}
+
+std::shared_ptr<const Model> Model::FromFile(const char* path, const Options& options) {
+  Budget budget(options.max_memory);
+  const Buffer file = ReadFile(path, budget);
+  return std::make_shared<Model>(std::span(file.data(), file.size()), options);
+}
+
+std::shared_ptr<const Model> Model::FromMemory(std::span<const std::byte> bytes,
+                                               const Options& options) {
+  if (reinterpret_cast<uintptr_t>(bytes.data()) % 8 == 0)
+    return std::make_shared<Model>(bytes, options);
+  Budget budget(options.max_memory);
+  const Buffer aligned(budget, std::ssize(bytes), Buffer::kUnset);
+  std::ranges::copy(bytes, aligned.data());
+  return std::make_shared<Model>(std::span(aligned.data(), bytes.size()), options);
+}
+
+Model::Model(std::span<const std::byte> file, const Options& options)
+    : options_(options),
+      graph_(LoadGraph(file, options)),
+      store_(*graph_.budget),
+      fingerprint_(Hash(file)),
+      entries_(ListEntries(graph_)),
+      routines_(graph_.subgraphs.size()) {
+  kernels::VectorTarget();
+  const kernels::FlushDenormals as_in_a_run;
+  RefuseWhatIsMissing(graph_, entries_);
+  DescribeFusedLayers(graph_);
+  SeparateStateFromInputs(graph_, entries_);
+  if (options.passes) {
+    CheckOperators(graph_);
+    loop_notes_ = passes::Optimize(graph_);
+  }
+  for (const EntryInfo& entry : entries_) PrepareReachable(entry.subgraph, true);
+  LetGoOfFile();
+}
+
+void Model::PrepareReachable(int index, bool is_entry) {
+  if (routines_[index]) return;
+  Subgraph& subgraph = graph_.subgraphs[index];
+  subgraph.nodes = Lowered(subgraph, index, std::move(subgraph.nodes));
+  if (options_.passes) passes::FoldConstants(graph_, index, /*is_lowered=*/true);
+  for (const Node& node : subgraph.nodes) {
+    for (const int callee : node.Callees()) {
+      PrepareReachable(callee, false);
+      const bool is_new_initializer =
+          node.code == OpCode::CALL_ONCE && std::ranges::count(initializers_, callee) == 0;
+      if (is_new_initializer) initializers_.push_back(callee);
+    }
+  }
+  routines_[index] =
+      std::make_unique<Routine>(subgraph, index, is_entry, ModelParts{graph_, store_, variables_});
+}
+
+// Constants that are still read get memory of their own; packed ones and unused ones get none.
+void Model::LetGoOfFile() {
+  store_.Seal();
+  std::map<std::pair<const std::byte*, int64_t>, std::shared_ptr<const std::byte>> copies;
+  for (size_t index = 0; index < routines_.size(); ++index) {
+    std::vector<Tensor>& tensors = graph_.subgraphs[index].tensors;
+    for (size_t id = 0; id < tensors.size(); ++id) {
+      Tensor& tensor = tensors[id];
+      if (!routines_[index] || routines_[index]->last_use[id] < 0) tensor.data = nullptr;
+      if (!tensor.data || tensor.data.use_count() > 0) continue;
+      auto& copy = copies[{tensor.data.get(), tensor.bytes()}];
+      if (!copy) {
+        tensor.Hold(tensor.data.get(), *graph_.budget);
+        copy = tensor.data;
+      }
+      tensor.data = copy;
+    }
+  }
+}
+
+}  // namespace weft

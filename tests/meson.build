@@ -1,0 +1,8 @@
+gtest = [dependency('gtest_main'), dependency('gmock')]
+test_arguments = ['-DWEFT_SOURCE_DIR="@0@"'.format(meson.project_source_root())]
+
+subdir('api')
+
+if get_option('cli')
+  subdir('cli')
+endif
