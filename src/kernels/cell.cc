@@ -68,6 +68,7 @@ Cell PackCell(const CellOptions& options, const CellWeights& weights, Store& sto
         weights.projection_bias ? weights.projection_bias : Weights::Zeros(cell.outputs), store);
     cell.projection_rounding = Rounding::Of(weights.hidden_grid, options.projection_clip);
   }
+  cell.saturates_input_sums = IsNarrow(weights.input_grid.type) && !weights.layer_norm[kForgetGate];
   cell.gates.kernels = FindGateKernels(cell.gates);
   return cell;
 }

@@ -45,6 +45,8 @@ struct Cell {
   Encoding input_grid;
   Encoding hidden_grid;
   Rounding projection_rounding;
+  // A full-integer LSTM holds its input product as int16 with scale 2^-12, unless it normalises it.
+  bool saturates_input_sums = false;
 };
 
 Cell PackCell(const CellOptions& options, const CellWeights& weights, Store& store);

@@ -83,6 +83,9 @@ class Walk {
       Gather(direction_.aux, cell_.aux.columns, first_step, steps, product);
       Multiply(cell_.aux, product);
     }
+    if (cell_.saturates_input_sums) {
+      cell_.gates.kernels.round({.bounds = {-8, 8}}, product.out, product.count * product.out_stride);
+    }
     input_sums_ = space_.input_sums;
   }
 

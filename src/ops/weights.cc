@@ -33,7 +33,10 @@ std::string KeyOf(std::span<const Weights> blocks, bool integer_products) {
       AppendBytes(scales, &encoding.zero_point);
     }
   }
-  return fmt::format("{} {} {} ", integer_products, rows, key.size()) + key + scales;
+  const int64_t trailer[] = {integer_products, rows, std::ssize(key)};
+  key += scales;
+  AppendBytes(key, trailer, std::size(trailer));
+  return key;
 }
 
 }  // namespace
