@@ -5,6 +5,10 @@
 #include <cstring>
 #include <new>
 
+#ifdef WEFT_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace weft {
 namespace {
 
@@ -34,6 +38,9 @@ Buffer::Buffer(Budget& budget, int64_t size, Contents contents) : Buffer() {
   if (size >= kHugePage) madvise(data_, size, MADV_HUGEPAGE);
   const int64_t unset = contents == kUnset ? size : 0;
   std::memset(data_ + unset, 0, size + kAlignment - unset);
+#ifdef WEFT_ADDRESS_SANITIZER
+  __asan_poison_memory_region(data_ + size, kAlignment);  // weft's own code has no business there.
+#endif
 }
 
 Buffer& Buffer::operator=(Buffer&& other) noexcept {

@@ -90,6 +90,26 @@ bool Fold(const Graph& graph, Subgraph& subgraph, const Node& node) {
 
 }  // namespace
 
+void SinkConstants(Graph& graph, int index, const std::vector<int>& callers) {
+  const Subgraph& outer = graph.subgraphs[index];
+  for (const Node& loop : outer.nodes) {
+    if (loop.code != OpCode::WHILE || callers[loop.Callees()[1]] > 1) continue;
+    Subgraph& body = graph.subgraphs[loop.Callees()[1]];
+    std::map<int, int> constants;
+    for (size_t i = 0; i < body.inputs.size(); ++i) {
+      const Tensor& initial = outer.tensors[loop.inputs[i]];
+      const Tensor& in = body.tensors[body.inputs[i]];
+      if (initial.is_constant && body.inputs[i] == body.outputs[i] && !in.is_variable &&
+          in.shape == initial.shape && in.quantization == initial.quantization) {
+        constants[body.inputs[i]] = body.Add(initial);
+      }
+    }
+    for (Node& node : body.nodes) {
+      for (int& id : node.inputs) id = constants.contains(id) ? constants[id] : id;
+    }
+  }
+}
+
 void FoldConstants(Graph& graph, int index, bool is_lowered) {
   Subgraph& subgraph = graph.subgraphs[index];
   if (!is_lowered) KeepWeightsNarrow(subgraph);

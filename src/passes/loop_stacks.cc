@@ -56,11 +56,11 @@ class StackFinder {
     const std::optional<int64_t> turns = around_.Integer(loop_.turns);
     const Tensor& tensor = around_.tensor(id);
     if (tensor.is_constant) return tensor.shape.rank() > 0 && turns == tensor.shape[0];
-    const Node* fill = around_.Writer(id, OpCode::FILL);
-    if (!fill) return false;
-    if (const auto shape = around_.Integers(fill->inputs[0]))
+    const std::optional<Wiring::Filled> filled = around_.AsFilled(id);
+    if (!filled) return false;
+    if (const auto shape = around_.Integers(filled->shape))
       return !shape->empty() && turns == shape->front();
-    return around_.SameInteger(FirstOf(around_, fill->inputs[0], {}), loop_.turns);
+    return around_.SameInteger(FirstOf(around_, filled->shape, {}), loop_.turns);
   }
 
   // The [1, ...] piece that a turn puts at its own index of the accumulator, leaving the rest.

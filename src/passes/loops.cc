@@ -221,8 +221,7 @@ std::string Recover(Graph& graph, Subgraph& outer, const Wiring& around, const N
   };
   if (callers[callees[1]] > 1) return "stays a loop: other operators call its body too";
   if (node.inputs.size() > kMaxLoopVariables) return "stays a loop: it has too many variables";
-  if (touches_variable(outer, node.inputs) || touches_variable(outer, node.outputs) ||
-      touches_variable(body, body.inputs)) {
+  if (touches_variable(outer, node.inputs) || touches_variable(body, body.inputs)) {
     return "stays a loop: it carries a layer's variable state";
   }
   for (size_t i = 0; i < node.inputs.size(); ++i) {
@@ -247,11 +246,31 @@ std::string Recover(Graph& graph, Subgraph& outer, const Wiring& around, const N
   return is_gone ? "" : fmt::format("runs as a scan: {}", WhyStillAScan(body));
 }
 
+// A loop's result may be the state that a fused layer starts from. A copy keeps the two apart.
+void SeparateResultsFromState(Subgraph& subgraph) {
+  Replacements replacements;
+  for (int index = 0; index < std::ssize(subgraph.nodes); ++index) {
+    Node& loop = subgraph.nodes[index];
+    std::vector<Node> nodes;
+    for (int& id : loop.outputs) {
+      if (loop.code != OpCode::WHILE || !subgraph.tensors[id].is_variable) continue;
+      nodes.push_back(loop.Derive(OpCode::CAST, {subgraph.Add(subgraph.tensors[id])}, {id}));
+      id = nodes.back().inputs[0];
+      subgraph.tensors[id].is_variable = false;
+    }
+    if (nodes.empty()) continue;
+    nodes.insert(nodes.begin(), loop);
+    replacements[index] = std::move(nodes);
+  }
+  Replace(subgraph, std::move(replacements));
+}
+
 }  // namespace
 
 void RecoverLoops(Graph& graph, int index, const std::vector<int>& callers,
                   std::vector<std::string>& notes) {
   Subgraph& subgraph = graph.subgraphs[index];
+  SeparateResultsFromState(subgraph);
   const Wiring around(subgraph);
   Replacements replacements;
   for (const Node& node : subgraph.nodes) {

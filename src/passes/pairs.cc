@@ -74,8 +74,8 @@ void MergeOutputs(const Wiring& wiring, Node& layer, Replacements& dropped) {
     return;
   }
   if (join->inputs[0] == second) {
-    std::ranges::rotate(layer.inputs, layer.inputs.begin() + kInputRoles);
-    std::ranges::rotate(layer.outputs, layer.outputs.begin() + kOutputRoles);
+    std::rotate(layer.inputs.begin(), layer.inputs.begin() + kInputRoles, layer.inputs.end());
+    std::rotate(layer.outputs.begin(), layer.outputs.begin() + kOutputRoles, layer.outputs.end());
     std::swap(directions[0], directions[1]);
   }
   layer.outputs[kSequence] = join->outputs[0];

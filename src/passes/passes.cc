@@ -30,10 +30,11 @@ class Optimizer {
     if (done_[index]) return;
     done_[index] = true;
     Subgraph& subgraph = graph_.subgraphs[index];
+    FoldConstants(graph_, index, /*is_lowered=*/false);
+    SinkConstants(graph_, index, callers_);
     for (const Node& node : subgraph.nodes) {
       for (const int callee : node.Callees()) Visit(callee);
     }
-    FoldConstants(graph_, index, /*is_lowered=*/false);
     Simplify(subgraph, is_entry_[index]);
     RecognizeCells(subgraph, *graph_.budget);
     JoinUnrolledSteps(subgraph);

@@ -16,6 +16,10 @@ std::vector<std::string> Optimize(Graph& graph);
 // Computes once what depends on constants alone. An input's dimensions are never constant.
 void FoldConstants(Graph& graph, int subgraph, bool is_lowered);
 
+// A constant that a WHILE hands on from turn to turn becomes a constant of its body.
+// `callers` counts, for each subgraph, the operators that call it.
+void SinkConstants(Graph& graph, int subgraph, const std::vector<int>& callers);
+
 // Drops nodes that change nothing, and those that nothing needs. An entry keeps its output tensors.
 void Simplify(Subgraph& subgraph, bool is_entry);
 

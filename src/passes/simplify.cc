@@ -19,9 +19,8 @@ int PassedInput(const Wiring& wiring, const Node& node) {
   if (node.code == OpCode::MUL && node.FusedActivation() == Activation::kNone) {
     // What is left of dropout at inference: a mask of ones.
     for (const auto& [value, mask] : BothOrders(node)) {
-      const Node* fill = wiring.Writer(mask, OpCode::FILL);
-      if (fill && wiring.Real(fill->inputs[1]) == 1 && IsShapeOf(wiring, fill->inputs[0], value))
-        return value;
+      const std::optional<Wiring::Filled> filled = wiring.AsFilled(mask);
+      if (filled && filled->value == 1 && IsShapeOf(wiring, filled->shape, value)) return value;
     }
   }
   return kAbsent;

@@ -71,9 +71,17 @@ std::optional<float> Wiring::Real(int id) const {
   return *source.elements<float>();
 }
 
+std::optional<Wiring::Filled> Wiring::AsFilled(int id) const {
+  const Node* fill = Writer(id, OpCode::FILL);
+  const Node* node = fill ? fill : Writer(id, OpCode::BROADCAST_TO);
+  const std::optional<float> value = node ? Real(node->inputs[fill ? 1 : 0]) : std::nullopt;
+  if (!value) return {};
+  return Filled{*value, node->inputs[fill ? 0 : 1]};
+}
+
 bool Wiring::IsZeros(int id) const {
   if (tensor(id).type != Type::kFloat32) return false;
-  if (const Node* fill = Writer(id, OpCode::FILL)) return Real(fill->inputs[1]) == 0;
+  if (const std::optional<Filled> filled = AsFilled(id)) return filled->value == 0;
   if (!tensor(id).is_constant) return Writer(id, OpCode::ZEROS_LIKE) != nullptr;
   return std::ranges::all_of(std::span(tensor(id).elements<float>(), tensor(id).shape.Count()),
                              [](float value) { return value == 0; });

@@ -42,6 +42,13 @@ class Wiring {
   }
   bool IsZeros(int id) const;
 
+  // A float tensor that is one number throughout: that number, and the tensor that gives its shape.
+  struct Filled {
+    float value;
+    int shape;
+  };
+  std::optional<Filled> AsFilled(int id) const;
+
  private:
   bool Knows(int id) const { return 0 <= id && id < std::ssize(writers_); }
 

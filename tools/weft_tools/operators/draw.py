@@ -100,10 +100,11 @@ class Draw:
         result: Format | None = None,
         count: int = 1,
         steps: int = 1,
+        shape: Sequence[int] = (),
     ) -> None:
         """Adds the operator. A quantised result may be off by `steps`."""
         dtype, quantization = result or self.usual
-        self.graph.outputs += [self.graph.tensor((), dtype, quantization) for _ in range(count)]
+        self.graph.outputs += [self.graph.tensor(shape, dtype, quantization) for _ in range(count)]
         self.graph.operator(self.name, operands, self.graph.outputs, table)
         if quantization:
             self.tolerance = Tolerance(quantized_atol=steps)

@@ -99,7 +99,9 @@ def select(d: Draw) -> None:
         shapes = [d.pick(shape, shape, shape[:1], []), shape, shape]
     else:
         shapes = [d.broadcastable(shape) for _ in range(3)]
-    d.emit([d.data(shapes[0], BOOL), d.data(shapes[1]), d.data(shapes[2])])
+    # Where every operand has one element, LiteRT keeps whatever shape the output is declared with.
+    declared = np.broadcast_shapes(*shapes) if d.name == "SELECT_V2" else shape
+    d.emit([d.data(shapes[0], BOOL), d.data(shapes[1]), d.data(shapes[2])], shape=declared)
 
 
 def cast(d: Draw) -> None:

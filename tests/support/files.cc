@@ -1,0 +1,37 @@
+#include "support/files.h"
+
+#include <algorithm>
+#include <fstream>
+
+namespace weft::testing {
+
+Bytes ReadBytes(const std::filesystem::path& path) {
+  Bytes bytes(std::filesystem::file_size(path));
+  std::ifstream(path, std::ios::binary)
+      .read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
+  return bytes;
+}
+
+std::unique_ptr<schema::ModelT> Unpack(std::span<const uint8_t> bytes) {
+  flatbuffers::Verifier verifier(bytes.data(), bytes.size());
+  if (bytes.size() < 8 || !schema::VerifyModelBuffer(verifier)) return nullptr;
+  return schema::UnPackModel(bytes.data());
+}
+
+Bytes Pack(const schema::ModelT& model) {
+  flatbuffers::FlatBufferBuilder builder;
+  builder.ForceDefaults(true);
+  schema::FinishModelBuffer(builder, schema::Model::Pack(builder, &model));
+  return {builder.GetBufferPointer(), builder.GetBufferPointer() + builder.GetSize()};
+}
+
+std::vector<std::filesystem::path> FindModels(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> paths;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+    if (entry.path().extension() == ".tflite") paths.push_back(entry.path());
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+}  // namespace weft::testing

@@ -1,0 +1,12 @@
+support_headers = declare_dependency(
+  include_directories: include_directories('..'),
+  compile_args: test_arguments,
+  dependencies: core_headers,
+)
+support = declare_dependency(
+  dependencies: support_headers,
+  link_with: [
+    static_library('support', 'files.cc', 'mutate.cc', dependencies: support_headers),
+    libweft.get_static_lib(),
+  ],
+)
