@@ -4,6 +4,26 @@ test_arguments = ['-DWEFT_SOURCE_DIR="@0@"'.format(meson.project_source_root())]
 subdir('support')
 subdir('fuzz')
 
+suites = {
+  'kernels': ['kernels/elementwise_test.cc', 'kernels/product_test.cc', 'kernels/recurrent_test.cc'],
+  'model': ['model/load_test.cc', 'structure_test.cc'],
+  'passes': ['passes/passes_test.cc'],
+  'runtime': ['runtime/interpreter_test.cc', 'runtime/planner_test.cc', 'runtime/state_test.cc'],
+  'threads': ['runtime/threads_test.cc'],
+}
+# It replaces malloc, as the sanitizers do.
+if get_option('b_sanitize') == 'none'
+  suites += {'realtime': ['runtime/realtime_test.cc']}
+endif
+foreach name, sources : suites
+  program = executable(
+    name + '_test', sources,
+    dependencies: [support, gtest],
+    override_options: 'optimization=1',
+  )
+  test(name, program, protocol: 'gtest', timeout: 600)
+endforeach
+
 subdir('api')
 
 if get_option('cli')

@@ -16,6 +16,30 @@ const float* PackIfPresent(const Weights& vector, Store& store) {
   return vector ? store.PackVector({&vector, 1}) : nullptr;
 }
 
+// Kernels trust these sizes, so they are checked here, whatever made the cell.
+void RequireOneSize(const CellWeights& weights, int units, int outputs) {
+  const auto fits = [](const Weights& part, int rows, int columns) {
+    return !part || (part.rows == rows && part.columns == columns);
+  };
+  const auto holds = [](const Weights& part, int count) {
+    return !part || int64_t{part.rows} * part.columns == count;
+  };
+  const int last = weights.input[kOutputGate] ? kOutputGate : 0;
+  bool consistent =
+      fits(weights.projection, outputs, units) && holds(weights.projection_bias, outputs);
+  for (int gate = 0; gate < kMaxGates; ++gate) {
+    consistent &= fits(weights.input[gate], units, weights.input[last].columns) &&
+                  fits(weights.aux[gate], units, weights.aux[last].columns) &&
+                  fits(weights.recurrent[gate], units, outputs) &&
+                  !weights.diagonal[gate] == !(weights.diagonal[last] && weights.input[gate]);
+    for (const GateWeights* vectors : {&weights.diagonal, &weights.peepholes, &weights.bias,
+                                       &weights.recurrent_bias, &weights.layer_norm}) {
+      consistent &= holds((*vectors)[gate], units);
+    }
+  }
+  Require(consistent, "the weights' shapes do not fit each other");
+}
+
 }  // namespace
 
 Cell PackCell(const CellOptions& options, const CellWeights& weights, Store& store) {
@@ -25,6 +49,8 @@ Cell PackCell(const CellOptions& options, const CellWeights& weights, Store& sto
             .outputs = weights.projection ? weights.projection.rows : units,
             .input_grid = weights.input_grid,
             .hidden_grid = weights.hidden_grid};
+
+  RequireOneSize(weights, units, cell.outputs);
 
   const auto pack = [&](std::span<const Weights> blocks, const Encoding& grid) {
     return blocks.empty() ? Matrix{} : store.PackMatrix(blocks, grid.type != Type::kInt16);

@@ -44,7 +44,9 @@ class Definition {
     const bool created =
         Succeeded(op_.filter ? DefineConvolution() : DefinePooling()) && accepted_ &&
         Succeeded(xnn_create_runtime_v2(subgraph_, pool, XNN_FLAG_YIELD_WORKERS, &runtime));
-    return created ? runtime : nullptr;
+    // XNNPACK of 2022 reports success when its last allocations fail.
+    if (created && !runtime) throw std::bad_alloc();
+    return runtime;
   }
 
  private:
@@ -149,6 +151,10 @@ int64_t FilterSize(const WindowOperator& op) {
 }  // namespace
 
 XnnpackOperator::XnnpackOperator(const WindowOperator& op, const Threads& threads) {
+  // XNNPACK does not check all of its allocations, so find out first whether there is room.
+  constexpr int64_t kBookkeepingBytes = 64 << 10;
+  void* volatile probe = operator new(MemoryBytes(op) + kBookkeepingBytes);
+  operator delete(probe);
   const double work =
       static_cast<double>(op.window.positions()) * static_cast<double>(FilterSize(op));
   runtime_.reset(

@@ -48,7 +48,7 @@ bool MayFold(const Subgraph& subgraph, const Node& node, bool is_lowered) {
          std::ranges::count(ops::kWindows, node.code, &OpRow::code) == 0;
 }
 
-// Runs the node, and makes its outputs constants. False if they would be too large.
+// Runs the node, and makes its outputs constants. False if they are better left as they are.
 bool Fold(const Graph& graph, Subgraph& subgraph, const Node& node) {
   Session session({.max_memory = graph.budget->limit()});
   ModelStore store(session.budget);
@@ -72,7 +72,11 @@ bool Fold(const Graph& graph, Subgraph& subgraph, const Node& node) {
             std::span(operands).last(node.outputs.size()));
   op->Reshape(step);
   int64_t bytes = 0;
-  for (const Value* output : step.outputs) bytes += output->bytes;
+  for (const Value* output : step.outputs) {
+    // Its readers were checked against the declared shape.
+    if (output->shape != output->tensor->shape) return false;
+    bytes += output->bytes;
+  }
   if (bytes > allowed_bytes) return false;
 
   step.scratch.Fit(session.budget);
@@ -81,7 +85,7 @@ bool Fold(const Graph& graph, Subgraph& subgraph, const Node& node) {
   if (bytes > 0) op->Run(step);
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     Tensor& result = subgraph.tensors[node.outputs[i]];
-    result.shape = step.output(i).shape;
+
     result.free_axes = 0;
     result.Hold(std::move(step.output(i).own));
   }

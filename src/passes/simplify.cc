@@ -46,7 +46,7 @@ void Simplify(Subgraph& subgraph, bool is_entry) {
   for (Node& node : subgraph.nodes) {
     Rename(node.inputs, source);
     const int in = PassedInput(wiring, node);
-    if (in == kAbsent || !subgraph.IsPure(node)) continue;
+    if (in == kAbsent || !subgraph.IsPure(node) || wiring.tensor(in).is_constant) continue;
     const int out = node.outputs[0];
     if (wiring.tensor(in).type != wiring.tensor(out).type ||
         wiring.tensor(in).quantization != wiring.tensor(out).quantization) {

@@ -185,6 +185,7 @@ void Frame::RunTimed(Stage& stage) {
 
 void Frame::Run() {
   const bool is_timed = !seconds_.empty();
+  session_.StopIfCancelled();  // A loop's subgraphs may have no steps.
   for (Stage& stage : stages_) {
     AtNode(*stage.task->node, index_, [&] {
       if (stage.checked_at != session_.clock) Refresh(stage);

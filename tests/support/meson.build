@@ -6,7 +6,7 @@ support_headers = declare_dependency(
 support = declare_dependency(
   dependencies: support_headers,
   link_with: [
-    static_library('support', 'files.cc', 'mutate.cc', dependencies: support_headers),
+    static_library('support', 'builder.cc', 'files.cc', 'mutate.cc', 'runner.cc', dependencies: support_headers),
     libweft.get_static_lib(),
   ],
 )

@@ -1,0 +1,81 @@
+// What the docs promise about the code itself.
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <set>
+
+#include "model/load.h"
+#include "ops/table.h"
+#include "support/files.h"
+
+namespace weft::testing {
+namespace {
+
+const std::filesystem::path kRoot = WEFT_SOURCE_DIR;
+
+std::vector<std::string> Lines(const std::filesystem::path& path) {
+  std::ifstream file(path);
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(file, line);) lines.push_back(line);
+  return lines;
+}
+
+TEST(Structure, IncludesRunOneWay) {
+  const std::vector<std::string> folders = {"base",   "graph",   "model", "kernels", "ops",
+                                            "passes", "runtime", "api",   "cli"};
+  for (auto folder = folders.begin(); folder != folders.end(); ++folder) {
+    for (const auto& file :
+         std::filesystem::recursive_directory_iterator(kRoot / "src" / *folder)) {
+      for (const std::string& line :
+           file.is_regular_file() ? Lines(file) : std::vector<std::string>()) {
+        const auto includes = [&](const std::string& name) {
+          return line.starts_with("#include \"" + name + "/");
+        };
+        EXPECT_TRUE(std::none_of(folder + 1, folders.end(), includes)) << file << line;
+        if (*folder == "kernels") {
+          EXPECT_FALSE(includes("graph") || includes("model")) << file << line;
+        } else {
+          EXPECT_FALSE(line.starts_with("#include <hwy/") || line == "#include <xnnpack.h>")
+              << file;
+        }
+      }
+    }
+  }
+}
+
+// All but those that only weft's own rewrites make.
+std::set<std::string> SupportedOperators() {
+  std::set<std::string> names;
+  for (const OpRow& row : AllOperators()) {
+    if (row.code != kRecurrent && row.code != kScan) names.insert(OpName(row.code));
+  }
+  return names;
+}
+
+TEST(Structure, TheDocsListExactlyTheOperators) {
+  std::set<std::string> listed;
+  for (const std::string& line : Lines(kRoot / "docs/operators.md")) {
+    if (!line.starts_with("| `")) continue;
+    std::istringstream first_column(line.substr(2, line.find('|', 1) - 2));
+    for (std::string between, name;
+         std::getline(first_column, between, '`') && std::getline(first_column, name, '`');) {
+      listed.insert(name);
+    }
+  }
+  EXPECT_THAT(listed, ::testing::ContainerEq(SupportedOperators()));
+}
+
+TEST(Structure, TheConformanceCasesCoverEveryOperator) {
+  std::set<std::string> covered;
+  for (const auto& path : FindModels(Conformance())) {
+    const Bytes file = ReadBytes(path);
+    const Graph graph = LoadGraph(std::as_bytes(std::span(file)), {});
+    for (const Subgraph& subgraph : graph.subgraphs) {
+      for (const Node& node : subgraph.nodes) covered.insert(OpName(node.code));
+    }
+  }
+  EXPECT_THAT(covered, ::testing::ContainerEq(SupportedOperators()));
+}
+
+}  // namespace
+}  // namespace weft::testing
