@@ -6,7 +6,7 @@ cd "$root" || exit
 
 CORE_PACKAGES=(g++ meson ninja-build pkg-config flatbuffers-compiler libflatbuffers-dev libfmt-dev
   libhwy-dev libpthreadpool-dev libxnnpack-dev libxxhash-dev)
-CLI_PACKAGES=(libcli11-dev nlohmann-json3-dev)
+CLI_PACKAGES=(libcli11-dev libcsv-dev nlohmann-json3-dev)
 TEST_PACKAGES=(libgmock-dev libgtest-dev)
 
 # install PACKAGE...: installs those that are missing. Without apt it only names them.

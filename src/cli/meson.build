@@ -1,2 +1,30 @@
-cli_sources = files('main.cc')
-cli_libraries = []
+cli_sources = files(
+  'arena_svg.cc',
+  'array.cc',
+  'bench.cc',
+  'case.cc',
+  'check.cc',
+  'csv.cc',
+  'encoder.cc',
+  'feed.cc',
+  'files.cc',
+  'inspect.cc',
+  'internals.cc',
+  'json.cc',
+  'main.cc',
+  'npy.cc',
+  'record.cc',
+  'results.cc',
+  'run.cc',
+  'runner.cc',
+  'samples.cc',
+  'summary.cc',
+  'text.cc',
+  'watchdog.cc',
+  'writer.cc',
+)
+cli_libraries = [
+  dependency('CLI11'),
+  dependency('nlohmann_json'),
+  cxx.find_library('csv', has_headers: 'csv.h'),
+]

@@ -1,0 +1,126 @@
+// weft bench: times a model on inputs that it makes up.
+#include "cli/bench.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "cli/commands.h"
+#include "cli/error.h"
+#include "cli/files.h"
+#include "cli/json.h"
+#include "cli/text.h"
+#include "cli/watchdog.h"
+
+namespace weft::cli {
+namespace {
+
+double TimeRun(Runner& runner, Watchdog& watchdog) {
+  const Stopwatch stopwatch;
+  runner.Run();
+  const double seconds = stopwatch.seconds();
+  watchdog.Restart();
+  return seconds;
+}
+
+std::vector<double> TimeRuns(Runner& runner, Watchdog& watchdog, const BenchFlags& flags) {
+  constexpr int64_t kMaxRuns = 1'000'000;
+  std::vector<double> times;
+  const Stopwatch stopwatch;
+  do {
+    times.push_back(TimeRun(runner, watchdog));
+  } while (flags.runs > 0 ? std::ssize(times) < flags.runs
+                          : std::ssize(times) < kMaxRuns && stopwatch.seconds() < flags.seconds);
+  return times;
+}
+
+void MeasureLatency(Runner& runner, Watchdog& watchdog, const BenchFlags& flags,
+                    Measurements& found) {
+  // The first run only warms up, unless there is no time for another.
+  std::vector<double> times = {TimeRun(runner, watchdog)};
+  if (flags.runs > 0 || times[0] < flags.seconds) times = TimeRuns(runner, watchdog, flags);
+  std::ranges::sort(times);
+  found.runs = std::ssize(times);
+  found.min_seconds = times.front();
+  found.median_seconds = times[times.size() / 2];
+  found.p99_seconds = times[times.size() * 99 / 100];
+}
+
+int64_t PeakResidentBytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return int64_t{usage.ru_maxrss} * 1024;
+}
+
+Measurements Measure(const BenchFlags& flags, const ModelFlags& model_flags) {
+  Measurements found{.model = flags.model, .threads = std::max(model_flags.options.threads, 1)};
+  std::optional<Runner> runner;  // Loaded under the watchdog, which it has to outlive.
+  Watchdog watchdog(flags.timeout);
+  try {
+    const Stopwatch loading;
+    runner.emplace(flags.model, model_flags);
+    watchdog.Guard(runner->handle());
+    runner->PlanChosenShapes();
+    found.load_seconds = loading.seconds();
+    for (Port& input : runner->inputs()) {
+      input.MakeUp(flags.integer);
+      found.input_shapes.emplace_back(input.shape().begin(), input.shape().end());
+    }
+    MeasureLatency(*runner, watchdog, flags, found);
+    if (flags.profile) {  // In runs of its own, as it slows them.
+      StartProfile(*runner);
+      found.profile = ReadProfile(*runner, std::ssize(TimeRuns(*runner, watchdog, flags)));
+    }
+  } catch (const std::runtime_error& error) {
+    if (watchdog.has_expired()) Refuse("{}: {}", watchdog.Complaint(), error.what());
+    throw;
+  }
+  found.vector_target = weft_vector_target();
+  found.model_bytes = ModelBytes(*runner);
+  found.interpreter_bytes = InterpreterBytes(*runner);
+  found.peak_resident_bytes = PeakResidentBytes();
+  return found;
+}
+
+std::string ProfileText(const std::vector<OperatorTime>& profile) {
+  double total = 0;
+  for (const OperatorTime& time : profile) total += time.seconds;
+  Rows rows = {{" share", "   per run", "nodes", "operator"}};
+  for (const OperatorTime& time : profile) {
+    rows.push_back({fmt::format("{:5.1f}%", 100 * time.seconds / total),
+                    fmt::format("{:>10}", SecondsText(time.seconds)),
+                    fmt::format("{:5}", time.nodes), time.name});
+  }
+  return Aligned(rows);
+}
+
+std::string ToText(const Measurements& found) {
+  std::vector<std::string> shapes;
+  for (const Dims& shape : found.input_shapes) shapes.push_back(ShapeText(shape));
+  std::string text = Aligned({
+      {"model", found.model},
+      {"inputs", shapes.empty() ? "none" : Join(shapes)},
+      {"cpu", fmt::format("{}, {}", found.vector_target, Counted(found.threads, "thread"))},
+      {"load", SecondsText(found.load_seconds)},
+      {"median", SecondsText(found.median_seconds)},
+      {"p99", SecondsText(found.p99_seconds)},
+      {"fastest",
+       fmt::format("{} of {}", SecondsText(found.min_seconds), Counted(found.runs, "run"))},
+      {"memory",
+       fmt::format("{} model, {} interpreter, {} process at its peak", BytesText(found.model_bytes),
+                   BytesText(found.interpreter_bytes), BytesText(found.peak_resident_bytes))},
+  });
+  if (!found.profile.empty()) text.append("\n").append(ProfileText(found.profile));
+  return text;
+}
+
+}  // namespace
+
+int Bench(const BenchFlags& flags, const ModelFlags& model_flags) {
+  const Measurements found = Measure(flags, model_flags);
+  Print(flags.json ? ToJson(found) : ToText(found));
+  return 0;
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,24 @@
+// What `weft bench` finds. The members are the keys of its JSON.
+#pragma once
+
+#include "cli/internals.h"
+
+namespace weft::cli {
+
+struct Measurements {
+  std::string model;
+  std::vector<Dims> input_shapes;
+  std::string vector_target;
+  int threads = 1;
+  double load_seconds = 0;
+  int64_t runs = 0;
+  double min_seconds = 0;
+  double median_seconds = 0;
+  double p99_seconds = 0;
+  int64_t model_bytes = 0;
+  int64_t interpreter_bytes = 0;
+  int64_t peak_resident_bytes = 0;
+  std::vector<OperatorTime> profile;
+};
+
+}  // namespace weft::cli

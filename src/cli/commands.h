@@ -1,0 +1,56 @@
+// The commands, and what the command line tells each. They return the exit status, or throw.
+#pragma once
+
+#include "cli/case.h"
+#include "cli/results.h"
+#include "cli/samples.h"
+
+namespace weft::cli {
+
+struct RunFlags {
+  std::string model;
+  DataFlags data;
+  ResultFlags results;
+  std::string output = "-";
+  std::string format;
+  bool independent = false;
+  std::string load_state;
+  std::string save_state;
+};
+
+struct InspectFlags {
+  std::string model;
+  bool json = false;
+  std::string arena;  // A path for the drawing.
+};
+
+struct BenchFlags {
+  std::string model;
+  double seconds = 1;
+  int64_t runs = 0;  // 0: as many as fit into those seconds.
+  double timeout = 5;
+  int integer = 0;
+  bool profile = false;
+  bool json = false;
+};
+
+struct CheckFlags {
+  std::vector<std::string> folders;
+  std::vector<std::string> filters;
+  std::string junit;
+};
+
+struct RecordFlags {
+  std::string model;
+  DataFlags data;
+  std::string folder;
+  CaseNotes notes;
+};
+
+int Run(const RunFlags& flags, const ModelFlags& model_flags);
+int Inspect(const InspectFlags& flags, const ModelFlags& model_flags);
+int Bench(const BenchFlags& flags, const ModelFlags& model_flags);
+int Check(const CheckFlags& flags, const ModelFlags& model_flags);
+int Record(const RecordFlags& flags, const ModelFlags& model_flags);
+
+}  // namespace weft::cli

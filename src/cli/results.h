@@ -1,0 +1,55 @@
+// A run's outputs as the user asked for them: chosen, dequantised, ranked.
+#pragma once
+
+#include "cli/runner.h"
+
+namespace weft::cli {
+
+struct ResultFlags {
+  std::vector<std::string> select;  // Empty: all outputs.
+  bool raw = false;                 // Quantised outputs stay as they are stored.
+  int top = 0;
+  std::string labels;  // A path.
+};
+
+struct Result {
+  std::string name;
+  Array values;             // The first axis counts samples.
+  bool is_classes = false;  // Then the next result holds their scores.
+};
+
+class Results {
+ public:
+  Results(Runner& runner, const ResultFlags& flags, int64_t memory_limit);
+
+  // Takes in the run that has just ended.
+  void Update();
+
+  std::span<const Result> all() const { return results_; }
+  // In that run.
+  int64_t samples() const { return samples_; }
+  // False if the first axis is not the model's own, but a 1 put in front.
+  bool has_batch() const { return has_batch_; }
+  std::span<const std::string> labels() const { return labels_; }
+
+ private:
+  void FindBatch();
+  void Read(const Port& output, Array& values);
+  void Rank(const Port& output, Array& classes, Array& scores);
+
+  Runner& runner_;
+  bool raw_;
+  int top_;
+  std::vector<const Port*> outputs_;
+  std::vector<std::string> labels_;
+  std::vector<Result> results_;
+  int64_t samples_ = 0;
+  bool has_batch_ = false;
+
+  // Kept between runs for their memory.
+  Array stored_;
+  Array unranked_;
+  std::vector<std::pair<double, int32_t>> order_;
+};
+
+}  // namespace weft::cli

@@ -1,0 +1,104 @@
+#include "cli/text.h"
+
+#include <csv.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+
+namespace weft::cli {
+
+std::string Printable(std::string_view text) {
+  // Of fmt's quoted form, only the escapes of what cannot be shown are wanted.
+  const std::string quoted = fmt::format("{:?}", text);
+  std::string plain;
+  for (size_t i = 1; i + 1 < quoted.size(); ++i) {
+    if (quoted[i] == '\\' && (quoted[i + 1] == '"' || quoted[i + 1] == '\\')) ++i;
+    plain += quoted[i];
+  }
+  return plain;
+}
+
+std::string XmlText(std::string_view text) {
+  std::string escaped;
+  for (const char letter : Printable(text)) {
+    switch (letter) {
+      case '&': escaped += "&amp;"; break;
+      case '<': escaped += "&lt;"; break;
+      case '>': escaped += "&gt;"; break;
+      case '"': escaped += "&quot;"; break;
+      default: escaped += letter;
+    }
+  }
+  return escaped;
+}
+
+std::string CsvField(std::string_view text) {
+  std::string plain = Printable(text);
+  if (plain.find_first_of("=+-@") == plain.find_first_not_of(' ') && !plain.empty()) {
+    plain.insert(0, 1, '\'');
+  }
+  if (plain.find_first_of(",;\"") == std::string::npos) return plain;
+  std::string quoted(2 * plain.size() + 2, '\0');
+  quoted.resize(csv_write(quoted.data(), quoted.size(), plain.data(), plain.size()));
+  return quoted;
+}
+
+std::string Lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  return lower;
+}
+
+std::string Shortened(std::string_view text, size_t length) {
+  if (text.size() <= length) return std::string(text);
+  return fmt::format("{}...", text.substr(0, length - 3));
+}
+
+std::string Join(const std::vector<std::string>& parts, std::string_view separator) {
+  return fmt::format("{}", fmt::join(parts, separator));
+}
+
+std::string Counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : "s");
+}
+
+std::string BytesText(int64_t bytes) {
+  const auto size = static_cast<double>(bytes);
+  if (bytes < 1 << 10) return fmt::format("{} B", bytes);
+  if (bytes < 1 << 20) return fmt::format("{:.1f} KiB", size / (1 << 10));
+  if (bytes < 1 << 30) return fmt::format("{:.1f} MiB", size / (1 << 20));
+  return fmt::format("{:.1f} GiB", size / (1 << 30));
+}
+
+std::string SecondsText(double seconds) {
+  if (seconds < 1e-3) return fmt::format("{:.2f} us", seconds * 1e6);
+  if (seconds < 1) return fmt::format("{:.2f} ms", seconds * 1e3);
+  return fmt::format("{:.2f} s", seconds);
+}
+
+std::string Aligned(const Rows& rows) {
+  // A row's last cell is not padded, so a long one does not widen its column.
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i + 1 < row.size(); ++i) {
+      widths[i] = std::max(widths[i], Printable(row[i]).size() + 2);
+    }
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      text += fmt::format("{:{}}", Printable(row[i]), i + 1 < row.size() ? widths[i] : 0);
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+void Tell(std::string_view message) {
+  std::fputs(fmt::format("weft: {}\n", Printable(message)).c_str(), stderr);
+}
+
+}  // namespace weft::cli
