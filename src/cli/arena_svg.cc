@@ -63,7 +63,7 @@ class Panel {
     const double y = Y(block.offset + block.bytes);
     const double width = X(block.last + 1) - x;
     const double height = Y(block.offset) - y;
-    std::vector<std::string> lines = {block.contents, block.name, BytesText(block.bytes)};
+    std::vector<std::string> lines = {BytesText(block.bytes), block.contents, block.name};
     std::erase(lines, "");
     std::string svg = fmt::format(
         R"(<rect x="{:.2f}" y="{:.2f}" width="{:.2f}" height="{:.2f}" fill="{}" stroke="#456" )"

@@ -77,7 +77,7 @@ bool CsvReader::ReadAboveData() {
   const bool is_sentence = separator_ == ' ' && cells_.size() > 2 && !LooksLikeData(cells_[0]) &&
                            !LooksLikeData(cells_[1]);
   if (is_sentence || std::ranges::none_of(cells_, LooksLikeData)) {
-    header_width_ = separator_ == ' ' ? 1 : cells_.size();
+    header_ = separator_ == ' ' ? std::vector{Join(cells_, " ")} : cells_;
     doubt_.clear();
     return false;
   }
@@ -90,6 +90,11 @@ bool CsvReader::ReadAboveData() {
   }
   if (!doubt_.empty()) Finish();
   RefuseIfAmbiguous();
+  // A model does not name its features, so only the user can tell if their order is wrong.
+  if (columns_.empty() && header_.size() > 1) {
+    Tell(fmt::format("reading the columns {} in that order; --columns chooses another",
+                     Shortened(Join(header_), 60)));
+  }
   return true;
 }
 
@@ -109,7 +114,9 @@ bool CsvReader::ChooseColumns() {
     has_names = true;
     const auto cell = std::ranges::find(cells_, Lowercase(wanted), Lowercase);
     if (cell == cells_.end()) {
-      doubt_ = fmt::format("no header has the column {:?}", wanted);
+      // A line that has some of the names knows best which is missing.
+      if (doubt_.empty() || !columns.empty())
+        doubt_ = fmt::format("no header has the column {:?}", wanted);
       return false;
     }
     columns.push_back(cell - cells_.begin());
@@ -148,13 +155,13 @@ double CsvReader::ReadNumber(std::string& cell) {
 }
 
 void CsvReader::RefuseIfAmbiguous() const {
-  if (header_width_ == 1 && !flags_.separator && separator_ == ',' && cells_.size() == 2 &&
+  if (header_.size() == 1 && !flags_.separator && separator_ == ',' && cells_.size() == 2 &&
       !decimal_mark_) {
     Refuse("line {}: {},{} may be two numbers (--separator ,) or one (--separator ';')",
            line_number_, cells_[0], cells_[1]);
   }
   // pandas heads columns that have no names with their numbers.
-  bool counts_up = cells_.size() > 1 && header_width_ == 0 && !flags_.skip;
+  bool counts_up = cells_.size() > 1 && header_.empty() && !flags_.skip;
   for (size_t i = 0; counts_up && i < cells_.size(); ++i) {
     counts_up = cells_[i] == std::to_string(i);
   }

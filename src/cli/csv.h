@@ -50,7 +50,7 @@ class CsvReader {
   bool in_data_ = false;
   char separator_ = 0;
   char decimal_mark_ = 0;
-  size_t header_width_ = 0;
+  std::vector<std::string> header_;
   std::string doubt_;  // Why a line with digits is not data. A header below it makes it a title.
 };
 

@@ -1,8 +1,7 @@
 #include "cli/text.h"
 
 #include <csv.h>
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cctype>
@@ -57,11 +56,15 @@ std::string Shortened(std::string_view text, size_t length) {
 }
 
 std::string Join(const std::vector<std::string>& parts, std::string_view separator) {
-  return fmt::format("{}", fmt::join(parts, separator));
+  std::string text;
+  for (size_t i = 0; i < parts.size(); ++i) text.append(i > 0 ? separator : "").append(parts[i]);
+  return text;
 }
 
 std::string Counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : "s");
+  std::string digits = std::to_string(count);
+  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, 1, ',');
+  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
 }
 
 std::string BytesText(int64_t bytes) {
