@@ -68,7 +68,7 @@ TEST_F(BenchTest, MakesValidInputsForRecurrentModelsAndIds) {
 
 TEST_F(BenchTest, StopsASlowModel) {
   EXPECT_THAT(
-      Refusal("weft bench $any_length --shape 1,50000,3 --no-passes --runs 1 --timeout .001"),
+      Refusal("weft bench $any_length --shape 1,1000000,3 --no-passes --runs 1 --timeout .001"),
       HasSubstr("--timeout"));
 }
 
