@@ -42,6 +42,10 @@ Routine::Routine(const Subgraph& subgraph, int index, bool is_entry, const Model
     : last_use(subgraph.tensors.size(), -1) {
   const int end = static_cast<int>(subgraph.nodes.size());
   for (const int id : subgraph.outputs) last_use[id] = end;
+  // A caller may read state after the run, even where an operator supplies it.
+  for (size_t id = 0; id < last_use.size(); ++id) {
+    if (is_entry && subgraph.tensors[id].is_variable) last_use[id] = end;
+  }
   tasks.reserve(end);
   for (const Node& node : subgraph.nodes) {
     const bool is_result = is_entry && node.outputs.size() == 1 && last_use[node.outputs[0]] == end;
