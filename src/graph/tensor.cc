@@ -2,6 +2,14 @@
 
 namespace weft {
 
+bool Tensor::Admits(const Shape& other) const {
+  if (other.rank() != shape.rank()) return false;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (other[axis] != shape[axis] && !IsFree(axis)) return false;
+  }
+  return true;
+}
+
 void Tensor::Hold(const void* source, Budget& budget) {
   Buffer copy(budget, bytes(), Buffer::kUnset);
   std::copy_n(static_cast<const std::byte*>(source), copy.size(), copy.data());

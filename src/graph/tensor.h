@@ -44,6 +44,8 @@ struct Tensor {
     return {type, quantization.scales[0], quantization.zero_points[0]};
   }
   bool IsFree(int axis) const { return (free_axes >> axis & 1) != 0; }
+  // Whether `other` differs from the shape in free axes alone.
+  bool Admits(const Shape& other) const;
   int64_t bytes() const { return shape.Count() * SizeOf(type); }
 
   template <typename T>

@@ -17,6 +17,9 @@ struct Block {
   int64_t room = 0;  // What `data` has space for.
   Buffer own;
 
+  // Null if it only borrows them, or if a failure has left it without them.
+  std::byte* elements() const { return bytes <= room ? data : nullptr; }
+
   // Makes room. If that takes a new buffer, the contents are lost.
   void Reserve(int64_t size, Budget& budget) {
     if (size <= room) return;

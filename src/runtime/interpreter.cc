@@ -6,15 +6,7 @@
 namespace weft {
 namespace {
 
-bool LeavesFixedAxis(const Port& input) {
-  const Tensor& declared = *input.value->tensor;
-  const Shape& shape = input.value->shape;
-  if (shape.rank() != declared.shape.rank()) return true;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] != declared.shape[axis] && !declared.IsFree(axis)) return true;
-  }
-  return false;
-}
+bool LeavesFixedAxis(const Port& input) { return !input.value->tensor->Admits(input.value->shape); }
 
 // A model that works as declared is not at fault if a resize breaks it.
 [[noreturn]] void BlameResize(const Entry& entry, const Error& error) {

@@ -16,8 +16,7 @@ struct Port {
   bool is_input;
 
   bool IsResized() const { return value->shape != value->tensor->shape; }
-  // Null if a failure has left the value without its elements.
-  std::byte* data() const { return value->bytes <= value->room ? value->data : nullptr; }
+  std::byte* data() const { return value->elements(); }
 };
 
 // The main subgraph or a signature. Those of one subgraph share their tensors.
