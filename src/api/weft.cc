@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "api/boundary.h"
 #include "api/handles.h"
 #include "kernels/cpu.h"
 #include "runtime/state.h"
@@ -17,19 +18,13 @@ weft_status Report(Status status, const char* message) {
   return static_cast<weft_status>(status);
 }
 
-// No exception crosses the C API.
 template <typename Action>
 weft_status Guard(const Action& action) noexcept {
-  try {
+  const auto succeed = [&] {
     action();
     return WEFT_OK;
-  } catch (const Error& error) {
-    return Report(error.status(), error.what());
-  } catch (const std::bad_alloc&) {
-    return Report(Status::kOutOfMemory, "out of memory");
-  } catch (const std::exception& error) {
-    return Report(Status::kInvalidModel, error.what());
-  }
+  };
+  return Catch(succeed, Report);
 }
 
 // For a call that returns a value, or `otherwise` if it fails.
@@ -37,12 +32,6 @@ template <typename T, typename Query>
 T Ask(T otherwise, const Query& query) noexcept {
   Guard([&] { otherwise = query(); });
   return otherwise;
-}
-
-template <typename T>
-T& Deref(T* pointer, const char* name) {
-  if (!pointer) Fail(Status::kInvalidArgument, "{} is NULL", name);
-  return *pointer;
 }
 
 weft_interpreter& Self(weft_interpreter* interpreter) { return Deref(interpreter, "interpreter"); }
@@ -58,11 +47,6 @@ const Port& InputOf(const weft_tensor* tensor) {
   const Port& port = PortOf(tensor);
   if (!port.is_input) Fail(Status::kInvalidArgument, "{:?} is an output", port.info->name);
   return port;
-}
-
-void CheckIndex(int index, size_t count, const char* what) {
-  if (index >= 0 && static_cast<size_t>(index) < count) return;
-  Fail(Status::kInvalidArgument, "{} {} does not exist: there are {}", what, index, count);
 }
 
 weft_tensor* PortAt(std::vector<Port>& ports, int index, const char* what) {
@@ -84,12 +68,6 @@ weft_tensor* PortNamed(std::vector<Port>& ports, const char* name, const char* w
     known += fmt::format("{}{:?}", known.empty() ? "" : ", ", any.info->name);
   Fail(Status::kInvalidArgument, "there is no {} {:?}; the model has {}", what, wanted,
        known.empty() ? "none" : known);
-}
-
-template <typename Byte, typename Void>
-std::span<Byte> BytesAt(Void* data, size_t size) {
-  if (size == 0) return {};
-  return {&Deref(static_cast<Byte*>(data), "the buffer"), size};
 }
 
 std::span<std::byte> Elements(const Port& port, size_t size) {
@@ -293,14 +271,7 @@ weft_status weft_tensor_read(const weft_tensor* tensor, void* data, size_t size)
 weft_status weft_resize(weft_tensor* input, const int32_t* shape, int rank) {
   return Guard([&] {
     const Port& port = InputOf(input);
-    if (rank < 0) Fail(Status::kInvalidArgument, "rank {} is negative", rank);
-    Shape dimensions;
-    for (int axis = 0; axis < rank; ++axis) {
-      const int32_t dimension = (&Deref(shape, "shape"))[axis];
-      if (dimension < 0) Fail(Status::kInvalidArgument, "dimension {} is negative", dimension);
-      dimensions.Append(dimension);
-    }
-    port.interpreter->Resize(port, dimensions);
+    port.interpreter->Resize(port, ShapeAt(shape, rank));
   });
 }
 
