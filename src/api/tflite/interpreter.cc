@@ -1,0 +1,151 @@
+#include "api/tflite/interpreter.h"
+
+#include "ops/table.h"
+
+using namespace weft;
+using namespace weft::tflite;
+
+namespace {
+
+// Unknown custom operators are left for AllocateTensors, as in LiteRT.
+void CheckOperators(const ModelFile& file, const std::set<OpCode>& replaced) {
+  for (const OpCode code : file.operators) {
+    if (code == OpCode::CUSTOM) continue;
+    if (replaced.contains(code)) {
+      Fail(Status::kUnsupported, "the model uses {}, and weft cannot run the client's own",
+           OpName(code));
+    }
+    if (!FindOperator(code)) throw file.refusal.value();
+  }
+}
+
+int NumberAt(const std::vector<int>& numbers, int index, const char* what) {
+  CheckIndex(index, numbers.size(), what);
+  return numbers[index];
+}
+
+int Input(const TfLiteInterpreter& self, int index) {
+  return NumberAt(self.main().inputs(), index, "input");
+}
+
+int Output(const TfLiteInterpreter& self, int index) {
+  return NumberAt(self.main().outputs(), index, "output");
+}
+
+}  // namespace
+
+TfLiteInterpreter::TfLiteInterpreter(const TfLiteModel& model,
+                                     const TfLiteInterpreterOptions& options)
+    : reporter(options.reporter), cancellable(options.cancellable), file(model.file) {
+  CheckOperators(*file, options.replaced);
+  if (file->runnable) runtime = std::make_unique<Interpreter>(file->runnable, options.threads);
+  const std::vector<bool> is_entry = file->graph.Entries();
+  for (int index = 0; index < std::ssize(is_entry); ++index) {
+    if (is_entry[index])
+      subgraphs[index] = std::make_unique<SubgraphView>(*file, index, runtime.get());
+  }
+  if (options.has_foreign_delegate) WarnOfDelegate();
+}
+
+TfLiteStatus TfLiteInterpreter::Allocate(SubgraphView& subgraph) const {
+  const TfLiteStatus status = reporter.Guard([&] { subgraph.Allocate(); });
+  return file->operators.contains(OpCode::CUSTOM) ? kTfLiteUnresolvedOps : status;
+}
+
+void TfLiteInterpreter::WarnOfDelegate() const {
+  if (!std::exchange(has_warned, true))
+    reporter.Say("the delegate is ignored: the model runs on the CPU");
+}
+
+TfLiteInterpreter* TfLiteInterpreterCreate(const TfLiteModel* model,
+                                           const TfLiteInterpreterOptions* options) {
+  const TfLiteInterpreterOptions defaults;
+  return Ask(options ? options : &defaults, nullptr,
+             [&](auto& chosen) { return new TfLiteInterpreter(Deref(model, "model"), chosen); });
+}
+
+void TfLiteInterpreterDelete(TfLiteInterpreter* interpreter) { delete interpreter; }
+
+TfLiteStatus TfLiteInterpreterModifyGraphWithDelegate(const TfLiteInterpreter* interpreter,
+                                                      TfLiteDelegate* delegate) {
+  return Guard(interpreter, [&](auto& self) {
+    if (IsForeign(delegate)) self.WarnOfDelegate();
+  });
+}
+
+int32_t TfLiteInterpreterGetInputTensorCount(const TfLiteInterpreter* interpreter) {
+  return Ask(interpreter, 0, [](auto& self) { return self.main().inputs().size(); });
+}
+
+int32_t TfLiteInterpreterGetOutputTensorCount(const TfLiteInterpreter* interpreter) {
+  return Ask(interpreter, 0, [](auto& self) { return self.main().outputs().size(); });
+}
+
+int32_t TfLiteInterpreterGetVariableTensorCount(const TfLiteInterpreter* interpreter) {
+  return Ask(interpreter, 0, [](auto& self) { return self.main().variables().size(); });
+}
+
+TfLiteTensor* TfLiteInterpreterGetInputTensor(const TfLiteInterpreter* interpreter, int32_t index) {
+  return Ask(interpreter, nullptr,
+             [&](auto& self) { return &self.main().Expose(Input(self, index)); });
+}
+
+const TfLiteTensor* TfLiteInterpreterGetOutputTensor(const TfLiteInterpreter* interpreter,
+                                                     int32_t index) {
+  return Ask(interpreter, nullptr,
+             [&](auto& self) { return &self.main().Expose(Output(self, index)); });
+}
+
+TfLiteTensor* TfLiteInterpreterGetVariableTensor(const TfLiteInterpreter* interpreter,
+                                                 int32_t index) {
+  return Ask(interpreter, nullptr, [&](auto& self) {
+    return &self.main().Expose(NumberAt(self.main().variables(), index, "variable"));
+  });
+}
+
+const int* TfLiteInterpreterInputTensorIndices(const TfLiteInterpreter* interpreter) {
+  return Ask(interpreter, nullptr, [](auto& self) { return self.main().inputs().data(); });
+}
+
+const int* TfLiteInterpreterOutputTensorIndices(const TfLiteInterpreter* interpreter) {
+  return Ask(interpreter, nullptr, [](auto& self) { return self.main().outputs().data(); });
+}
+
+int32_t TfLiteInterpreterGetInputTensorIndex(const TfLiteInterpreter* interpreter, int32_t index) {
+  return Ask(interpreter, -1, [&](auto& self) { return Input(self, index); });
+}
+
+int32_t TfLiteInterpreterGetOutputTensorIndex(const TfLiteInterpreter* interpreter, int32_t index) {
+  return Ask(interpreter, -1, [&](auto& self) { return Output(self, index); });
+}
+
+TfLiteTensor* TfLiteInterpreterGetTensor(const TfLiteInterpreter* interpreter, int number) {
+  return Ask(interpreter, nullptr, [&](auto& self) { return &self.main().Expose(number); });
+}
+
+TfLiteStatus TfLiteInterpreterResizeInputTensor(TfLiteInterpreter* interpreter, int32_t index,
+                                                const int* dims, int32_t rank) {
+  return Guard(interpreter,
+               [&](auto& self) { self.main().Resize(Input(self, index), ShapeAt(dims, rank)); });
+}
+
+TfLiteStatus TfLiteInterpreterAllocateTensors(TfLiteInterpreter* interpreter) {
+  return Ask(interpreter, kTfLiteError, [](auto& self) { return self.Allocate(self.main()); });
+}
+
+TfLiteStatus TfLiteInterpreterInvoke(TfLiteInterpreter* interpreter) {
+  return Guard(interpreter, [](auto& self) { self.main().Invoke(); });
+}
+
+TfLiteStatus TfLiteInterpreterResetVariableTensors(TfLiteInterpreter* interpreter) {
+  return Guard(interpreter, [](auto& self) {
+    for (const auto& [index, subgraph] : self.subgraphs) subgraph->ResetVariables();
+  });
+}
+
+TfLiteStatus TfLiteInterpreterCancel(const TfLiteInterpreter* interpreter) {
+  return Guard(interpreter, [](auto& self) {
+    if (!self.cancellable) Fail(Status::kInvalidArgument, "cancellation is not enabled");
+    if (self.runtime) self.runtime->Cancel();
+  });
+}

@@ -1,0 +1,57 @@
+// A subgraph that clients run, with LiteRT's rules for allocation and state.
+#pragma once
+
+#include "api/tflite/model.h"
+#include "api/tflite/tensor.h"
+#include "runtime/interpreter.h"
+
+namespace weft::tflite {
+
+class SubgraphView {
+ public:
+  // `runtime` is null for a model that was refused, whose tensors can only be looked at.
+  SubgraphView(const ModelFile& file, int index, Interpreter* runtime);
+
+  // Tensor numbers.
+  const std::vector<int>& inputs() const { return declared_.inputs; }
+  const std::vector<int>& outputs() const { return declared_.outputs; }
+  const std::vector<int>& variables() const { return variables_; }
+
+  // From now on it is kept up to date, so a run pays only for the tensors that a client has seen.
+  TensorView& Expose(int number);
+
+  // The runtime learns of it in Allocate.
+  void Resize(int input, const Shape& shape);
+  void Allocate();
+  void Invoke();
+  void ResetVariables();
+
+ private:
+  struct Exposed {
+    TensorView* view;
+    const Value* value;  // Null if the runtime has no such tensor.
+  };
+
+  // An input that a layer updates in place. The runtime does that to a copy.
+  struct StateInput {
+    const Value* input;
+    const Value* state;
+  };
+
+  const Value* ValueOf(int number) const;
+  void Update(const Exposed& tensor) const;
+  void UpdateAll() const;
+  void RequireAllocated() const;
+
+  const ModelFile& file_;
+  const Subgraph& declared_;
+  Interpreter* runtime_;
+  Entry* entry_ = nullptr;
+  std::vector<int> variables_;
+  std::vector<StateInput> state_inputs_;
+  std::vector<std::unique_ptr<TensorView>> views_;  // By number.
+  std::vector<Exposed> exposed_;
+  bool allocated_ = false;
+};
+
+}  // namespace weft::tflite
