@@ -1,0 +1,33 @@
+source_root = meson.project_source_root()
+
+drop_in_models = []
+foreach name : ['range', 'sums', 'unknown_builtin', 'unknown_custom']
+  drop_in_models += custom_target(
+    input: [source_root / 'schema/model.fbs', 'models' / name + '.json'],
+    output: name + '.bin',
+    command: [find_program('flatc', native: true), '--binary', '--no-warnings', '-o', '@OUTDIR@', '@INPUT@'],
+    build_by_default: true,
+  )
+endforeach
+
+drop_in_test = executable(
+  'drop_in_test', 'drop_in_test.c',
+  c_args: [test_arguments, '-DWEFT_MODEL_DIR="@0@"'.format(meson.current_build_dir()), '-pedantic'],
+  include_directories: public_headers,
+  dependencies: dependency('threads'),
+  link_with: drop_in,
+)
+test('drop-in', drop_in_test, depends: drop_in_models)
+
+exports = find_program('exports.sh')
+test(
+  'exports of libweft', exports,
+  args: [libweft.get_shared_lib(), source_root / 'include/weft.h', ''],
+)
+test(
+  'exports of the drop-in', exports,
+  args: [drop_in, source_root / 'include/weft_tflite.h', '@@VERS_1.0', files('drop_in_test.c')],
+)
+
+embed = executable('embed', source_root / 'examples/embed.c', c_args: '-pedantic', dependencies: weft_dep)
+test('example', find_program('embed.sh'), args: [embed, source_root / 'models/digits/model.tflite'])

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Checks that LIBRARY exports just the functions in HEADER, with SUFFIX, and that CALLERs use each.
+# Usage: exports.sh LIBRARY HEADER SUFFIX [CALLER...]
+set -euo pipefail
+library=$1 header=$2 suffix=$3
+shift 3
+
+declared=$(grep -oP '^(?!typedef)\w[^(]* \K\w+(?=\()' <(sed 's/^#.*//' "$header") | sort)
+# An absolute symbol only names a version.
+exported=$(readelf --dyn-syms --wide "$library" |
+  awk '$1 ~ /^[0-9]+:/ && $5 != "LOCAL" && $7 != "UND" && $7 != "ABS" { print $8 }' | sort)
+diff <(for name in $declared; do echo "$name$suffix"; done | sort) - <<<"$exported"
+
+(($#)) || exit 0
+for name in $declared; do
+  grep -qw "$name" "$@" || { echo "Nothing calls $name" >&2; exit 1; }
+done
