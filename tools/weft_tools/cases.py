@@ -60,12 +60,17 @@ class Case:
                 for index, array in enumerate(arrays):
                     np.save(folder / f"step_{number}/{role}_{index}.npy", array.copy("C"))
 
+    @staticmethod
+    def read(folder: Path) -> "Case":
+        def arrays(step: int, role: str) -> list[Array]:
+            count = len(list(folder.glob(f"step_{step}/{role}_*.npy")))
+            return [np.load(folder / f"step_{step}/{role}_{index}.npy") for index in range(count)]
 
-def read_first_step(folder: Path) -> tuple[Step, Tolerance]:
-    def arrays(role: str) -> list[Array]:
-        count = len(list(folder.glob(f"step_0/{role}_*.npy")))
-        return [np.load(folder / f"step_0/{role}_{index}.npy") for index in range(count)]
-
-    notes = json.loads((folder / "case.json").read_text())
-    tolerance = Tolerance(notes["atol"], notes["rtol"], notes.get("quantized_atol", 0))
-    return Step(arrays("input"), arrays("output")), tolerance
+        numbers = range(len(list(folder.glob("step_[0-9]*"))))
+        if not numbers:
+            raise ValueError(f"{folder} has no steps")
+        steps = [Step(arrays(number, "input"), arrays(number, "output")) for number in numbers]
+        notes = json.loads((folder / "case.json").read_text())
+        tolerance = Tolerance(notes["atol"], notes["rtol"], notes.get("quantized_atol", 0))
+        model = (folder / "model.tflite").read_bytes()
+        return Case(notes["about"], notes["expected_from"], model, steps, tolerance)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weft_tools.cases import Step, Tolerance, read_first_step
+from weft_tools.cases import Case, Step, Tolerance
 from weft_tools.isolation import Failure, isolated
 from weft_tools.race.contest import Row, Settings, contest, time_runner
 from weft_tools.runners.litert import LiteRT, TensorFlowLite
@@ -31,13 +31,16 @@ def find(folder: Path, settings: Settings) -> Iterator[Work]:
         if not re.search(settings.only, name):
             continue
         incumbent = TensorFlowLite if b"FlexTensorList" in file.read_bytes() else LiteRT
-        found = (
-            read_first_step(file.parent) if is_case else isolated(partial(_try, file, incumbent))
-        )
+        found = _first_step(file.parent) if is_case else isolated(partial(_try, file, incumbent))
         if isinstance(found, Failure):
             print(f"{name} is left out, as its results are unknown: LiteRT {found}")
         else:
             yield Work(name, file, *found, incumbent)
+
+
+def _first_step(folder: Path) -> tuple[Step, Tolerance]:
+    case = Case.read(folder)
+    return case.steps[0], case.tolerance
 
 
 def _try(file: Path, incumbent: type[LiteRT]) -> tuple[Step, Tolerance]:
