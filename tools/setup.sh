@@ -4,8 +4,10 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cd "$root" || exit
 
-CORE_PACKAGES=(g++ meson ninja-build pkg-config flatbuffers-compiler libflatbuffers-dev libfmt-dev
-  libhwy-dev libpthreadpool-dev libxnnpack-dev libxxhash-dev)
+BUILD_TOOLS=(g++ meson ninja-build pkg-config flatbuffers-compiler)
+CORE_LIBRARIES=(libflatbuffers-dev libfmt-dev libhwy-dev libpthreadpool-dev libxnnpack-dev
+  libxxhash-dev)
+CORE_PACKAGES=("${BUILD_TOOLS[@]}" "${CORE_LIBRARIES[@]}")
 CLI_PACKAGES=(libcli11-dev nlohmann-json3-dev)
 TEST_PACKAGES=(libgmock-dev libgtest-dev)
 
@@ -34,4 +36,11 @@ configure() {
   [[ -f $1/build.ninja ]] && again=(--reconfigure)
   local log
   log=$(meson setup "${again[@]}" "$@" 2>&1) || { echo "$log" >&2; return 1; }
+}
+
+# build_release [TARGET...]: builds what gets shipped, away from any options set on build/.
+build_release() {
+  install "${CORE_PACKAGES[@]}" "${CLI_PACKAGES[@]}"
+  configure build-release --prefix=/usr -Dtests=false
+  ninja -C build-release "$@" >&2
 }
