@@ -1,7 +1,5 @@
 #include "runtime/model.h"
 
-#include <fmt/format.h>
-
 #include "base/file.h"
 #include "base/hash.h"
 #include "kernels/cpu.h"
@@ -30,10 +28,11 @@ std::vector<PortInfo> ListPorts(const Subgraph& subgraph, const std::vector<int>
 }
 
 void RefuseWhatIsMissing(const Graph& graph, std::span<const EntryInfo> entries) {
-  if (const auto missing = MissingOperators(graph); !missing.empty()) {
-    Fail(Status::kUnsupported, "the model needs operators that weft lacks: {}",
-         fmt::format("{}", fmt::join(missing, ", ")));
-  }
+  std::string missing;
+  for (const std::string& name : MissingOperators(graph))
+    missing += (missing.empty() ? "" : ", ") + name;
+  if (!missing.empty())
+    Fail(Status::kUnsupported, "the model needs operators that weft lacks: {}", missing);
   for (const EntryInfo& entry : entries) {
     for (const auto* ports : {&entry.inputs, &entry.outputs}) {
       for (const PortInfo& port : *ports) {
