@@ -5,11 +5,13 @@ set -euo pipefail
 library=$1 header=$2 suffix=$3
 shift 3
 
-declared=$(grep -oP '^(?!typedef)\w[^(]* \K\w+(?=\()' <(sed 's/^#.*//' "$header") | sort)
+declared=$(grep -oP '^(?!typedef)\w[^(]* \K\w+(?=\()' "$header")
 # An absolute symbol only names a version.
 exported=$(readelf --dyn-syms --wide "$library" |
-  awk '$1 ~ /^[0-9]+:/ && $5 != "LOCAL" && $7 != "UND" && $7 != "ABS" { print $8 }' | sort)
-diff <(for name in $declared; do echo "$name$suffix"; done | sort) - <<<"$exported"
+  awk '$1 ~ /^[0-9]+:/ && $5 != "LOCAL" && $7 != "UND" && $7 != "ABS" { print $8 }')
+unmatched=$(for name in $declared; do echo "$name$suffix"; done; echo "$exported")
+unmatched=$(sort <<<"$unmatched" | uniq --unique)
+[[ -z $unmatched ]] || { echo "Only declared, or only exported: $unmatched" >&2; exit 1; }
 
 (($#)) || exit 0
 for name in $declared; do
