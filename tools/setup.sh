@@ -38,9 +38,9 @@ configure() {
   log=$(meson setup "${again[@]}" "$@" 2>&1) || { echo "$log" >&2; return 1; }
 }
 
-# build_release [TARGET...]: builds what gets shipped, away from any options set on build/.
+# build_release TARGET: builds what gets shipped, away from any options set on build/.
 build_release() {
   install "${CORE_PACKAGES[@]}" "${CLI_PACKAGES[@]}"
   configure build-release --prefix=/usr -Dtests=false
-  ninja -C build-release "$@" >&2
+  ninja -C build-release "$1" >&2
 }
