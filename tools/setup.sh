@@ -8,7 +8,7 @@ BUILD_TOOLS=(g++ meson ninja-build pkg-config flatbuffers-compiler)
 CORE_LIBRARIES=(libflatbuffers-dev libfmt-dev libhwy-dev libpthreadpool-dev libxnnpack-dev
   libxxhash-dev)
 CORE_PACKAGES=("${BUILD_TOOLS[@]}" "${CORE_LIBRARIES[@]}")
-CLI_PACKAGES=(libcli11-dev nlohmann-json3-dev)
+CLI_PACKAGES=(libcli11-dev libcsv-dev nlohmann-json3-dev)
 TEST_PACKAGES=(libgmock-dev libgtest-dev)
 
 # install PACKAGE...: installs those that are missing. Without apt it only names them.
