@@ -105,6 +105,9 @@ WEFT_API int weft_tensor_rank(const weft_tensor* tensor);
 WEFT_API const int32_t* weft_tensor_shape(const weft_tensor* tensor);
 /* 1 if the file marks this dimension as free. Others can often be resized too. */
 WEFT_API int weft_tensor_dimension_is_free(const weft_tensor* tensor, int axis);
+/* The axis of an input that a recurrent layer walks along; -1 if there is none or weft cannot tell.
+ */
+WEFT_API int weft_tensor_time_axis(const weft_tensor* tensor);
 WEFT_API size_t weft_tensor_bytes(const weft_tensor* tensor);
 /* A stored q stands for scale * (q - zero_point). The scale is 0 if it is not quantised. */
 WEFT_API float weft_tensor_scale(const weft_tensor* tensor);

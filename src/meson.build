@@ -92,6 +92,7 @@ core_sources = files(
   'runtime/planner.cc',
   'runtime/routine.cc',
   'runtime/state.cc',
+  'runtime/time_axes.cc',
 )
 
 core = static_library(

@@ -236,6 +236,10 @@ int weft_tensor_dimension_is_free(const weft_tensor* tensor, int axis) {
   });
 }
 
+int weft_tensor_time_axis(const weft_tensor* tensor) {
+  return Ask(-1, [&] { return PortOf(tensor).info->time_axis; });
+}
+
 size_t weft_tensor_bytes(const weft_tensor* tensor) {
   return Ask(size_t{0}, [&] { return ValueOf(tensor).bytes; });
 }

@@ -55,7 +55,9 @@ void Require(bool holds, fmt::format_string<const Args&...> format, const Args&.
 struct ToStringFormatter {
   static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   static auto format(const auto& value, fmt::format_context& context) {
-    return fmt::format_to(context.out(), "{}", ToString(value));
+    auto out = context.out();
+    for (const char character : ToString(value)) *out++ = character;
+    return out;
   }
 };
 

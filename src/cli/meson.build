@@ -1,6 +1,6 @@
-cli_sources = files(
+npy_sources = files('array.cc', 'npy.cc', 'text.cc')
+cli_sources = npy_sources + files(
   'arena_svg.cc',
-  'array.cc',
   'bench.cc',
   'case.cc',
   'check.cc',
@@ -12,14 +12,12 @@ cli_sources = files(
   'internals.cc',
   'json.cc',
   'main.cc',
-  'npy.cc',
   'record.cc',
   'results.cc',
   'run.cc',
   'runner.cc',
   'samples.cc',
   'summary.cc',
-  'text.cc',
   'watchdog.cc',
   'writer.cc',
 )

@@ -12,6 +12,8 @@ namespace {
 // [batch, features], [batch, 1, features], or one id.
 bool HoldsOneStep(const Port& input) {
   const std::span<const int32_t> shape = input.shape();
+  if (input.time_axis() >= 0 && input.time_axis() < std::ssize(shape))
+    return shape[input.time_axis()] == 1;
   const bool holds_ids = input.type().kind != ElementType::kFloat && input.scale() == 0;
   return shape.size() < 2 || shape[1] == 1 || (shape.size() == 2 && !holds_ids);
 }

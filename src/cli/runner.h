@@ -29,6 +29,7 @@ class Port {
   float scale() const { return scale_; }  // 0 unless it is quantised.
   int32_t zero_point() const { return zero_point_; }
   std::span<const int32_t> shape() const;
+  int time_axis() const { return weft_tensor_time_axis(handle_); }  // -1 if it is not known.
   // The file's, with its free dimensions.
   const Dims& declared_shape() const { return declared_shape_; }
   // What --shape asks for. Empty if it does not.

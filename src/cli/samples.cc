@@ -9,10 +9,15 @@
 namespace weft::cli {
 namespace {
 
-// Where data has no shape of its own, the batch is 1 and only the last free axis can follow it.
+// Where data has no shape of its own, the batch is 1 and only one free axis can follow it: time if
+// that comes first, else the last.
 Dims PatternOf(const Port& input) {
   if (!input.chosen_shape().empty()) return input.chosen_shape();
   Dims pattern = input.declared_shape();
+  if (input.time_axis() == 0) {
+    std::replace(pattern.begin() + 1, pattern.end(), kFree, 1);
+    return pattern;
+  }
   bool has_free = false;
   for (size_t axis = pattern.size(); axis-- > 0;) {
     if (pattern[axis] != kFree) continue;
@@ -101,9 +106,11 @@ void Samples::CutByShape(Dims shape) {
   Cut(shape, count);
 }
 
-// [?, ?, n] and [?, 1, n] may have time first, and then cutting would change the result.
+// Cutting along time would change the result. Failing better knowledge, [?, ?, n] and [?, 1, n] may
+// have time first.
 bool Samples::TakesFirstAxisWhole() const {
   const Dims& declared = input_.declared_shape();
+  if (input_.time_axis() >= 0) return input_.time_axis() == 0 && declared[0] == kFree;
   return !stream_ && declared.size() == 3 && declared[0] == kFree && std::abs(declared[1]) == 1;
 }
 

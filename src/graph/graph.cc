@@ -93,6 +93,21 @@ bool Subgraph::IsPure(const Node& node) const {
          std::ranges::none_of(node.outputs, is_variable);
 }
 
+std::vector<int> Subgraph::IndexedInputs() const {
+  std::vector<bool> indexed(tensors.size());
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    const bool converts =
+        node->code == OpCode::QUANTIZE && node->outputs.size() == 1 && indexed[node->outputs[0]];
+    if ((node->code == OpCode::GATHER || converts) && node->input(0) != kAbsent)
+      indexed[node->input(0)] = true;
+  }
+  std::vector<int> positions;
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    if (indexed[inputs[i]]) positions.push_back(i);
+  }
+  return positions;
+}
+
 std::vector<bool> Graph::Entries() const {
   std::vector<bool> entries(subgraphs.size());
   entries[0] = true;

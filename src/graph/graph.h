@@ -104,6 +104,9 @@ struct Subgraph {
 
   // Whether the node's outputs follow from its inputs, and are all that it changes.
   bool IsPure(const Node& node) const;
+
+  // For a loop's body: the positions of the inputs that it takes single steps of.
+  std::vector<int> IndexedInputs() const;
 };
 
 struct Signature {

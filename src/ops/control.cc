@@ -175,7 +175,12 @@ class While final : public Op {
     Require(condition.outputs.size() == 1 &&
                 condition.tensors[condition.outputs[0]].type == Type::kBool,
             "expected subgraph {} to yield one bool", condition_);
-    FindFixedSequences(condition, node.model.graph.subgraphs[body_]);
+    // A loop that counts to a constant would ignore steps added to what it indexes.
+    const bool counts_to_constant = std::ranges::any_of(condition.nodes, [&](const Node& test) {
+      return test.code == OpCode::LESS && test.input(1) != kAbsent &&
+             condition.tensors[test.input(1)].is_constant;
+    });
+    if (counts_to_constant) fixed_sequences_ = node.model.graph.subgraphs[body_].IndexedInputs();
   }
 
   void Reshape(Step& step) const override {
@@ -208,25 +213,6 @@ class While final : public Op {
   }
 
  private:
-  // A loop that counts to a constant would ignore steps added to what it indexes.
-  void FindFixedSequences(const Subgraph& condition, const Subgraph& body) {
-    const bool counts_to_constant = std::ranges::any_of(condition.nodes, [&](const Node& node) {
-      return node.code == OpCode::LESS && node.input(1) != kAbsent &&
-             condition.tensors[node.input(1)].is_constant;
-    });
-    if (!counts_to_constant) return;
-    std::vector<bool> indexed(body.tensors.size());
-    for (auto node = body.nodes.rbegin(); node != body.nodes.rend(); ++node) {
-      const bool converts =
-          node->code == OpCode::QUANTIZE && node->outputs.size() == 1 && indexed[node->outputs[0]];
-      if ((node->code == OpCode::GATHER || converts) && node->input(0) != kAbsent)
-        indexed[node->input(0)] = true;
-    }
-    for (int i = 0; i < std::ssize(body.inputs); ++i) {
-      if (indexed[body.inputs[i]]) fixed_sequences_.push_back(i);
-    }
-  }
-
   int condition_;
   int body_;
   std::vector<int> fixed_sequences_;

@@ -25,6 +25,10 @@ const OpRow* FindOperator(OpCode code) {
   return row != table.end() && row->code == code ? &*row : nullptr;
 }
 
+bool ops::IsIn(Family family, OpCode code) {
+  return std::ranges::count(family, code, &OpRow::code) > 0;
+}
+
 std::vector<std::string> MissingOperators(const Graph& graph) {
   std::set<std::string> names;
   for (const Subgraph& subgraph : graph.subgraphs) {

@@ -43,6 +43,10 @@ using Family = std::span<const OpRow>;
 extern const Family kBasicLstm, kControlFlow, kConversions, kDense, kElementwise, kGathers,
     kGenerators, kJoins, kLists, kPads, kRecurrentLayers, kReductions, kShapes, kStrided, kSvdf,
     kVariables, kWindows;
+bool IsIn(Family family, OpCode code);
+inline bool IsElementwise(OpCode code) {
+  return IsIn(kElementwise, code) || IsIn(kConversions, code);
+}
 }  // namespace ops
 
 }  // namespace weft

@@ -111,15 +111,13 @@ bool WorksOnAllSteps(const Loop& loop, const Node& node, int slice) {
     return node.inputs[0] == slice && sequence.shape.rank() == 3 && !sequence.IsFree(2) &&
            sequence.shape[2] == loop.body.tensors[node.inputs[1]].shape[1];
   }
-  const auto is_in = [&](ops::Family family) {
-    return std::ranges::count(family, node.code, &OpRow::code) > 0;
-  };
+
   const auto broadcasts = [&](int id) {
     const Tensor& operand = loop.body.tensors[id];
     return !operand.quantization.per_channel() &&
            (id == slice || id == node.outputs[0] || operand.shape.rank() < sequence.shape.rank());
   };
-  return (is_in(ops::kElementwise) || is_in(ops::kConversions)) && node.code != OpCode::SELECT &&
+  return ops::IsElementwise(node.code) && node.code != OpCode::SELECT &&
          node.code != OpCode::ADD_N && std::ranges::all_of(node.inputs, broadcasts) &&
          broadcasts(node.outputs[0]);
 }

@@ -8,6 +8,7 @@
 #include "ops/lower.h"
 #include "ops/table.h"
 #include "passes/passes.h"
+#include "runtime/time_axes.h"
 
 namespace weft {
 namespace {
@@ -123,6 +124,10 @@ Model::Model(std::span<const std::byte> file, const Options& options)
   const kernels::FlushDenormals as_in_a_run;
   RefuseWhatIsMissing(graph_, entries_);
   DescribeFusedLayers(graph_);
+  for (EntryInfo& entry : entries_) {
+    const std::vector<int> axes = FindTimeAxes(graph_, entry.subgraph);
+    for (PortInfo& input : entry.inputs) input.time_axis = axes[input.tensor];
+  }
   SeparateStateFromInputs(graph_, entries_);
   if (options.passes) {
     CheckOperators(graph_);

@@ -16,6 +16,7 @@ struct PortInfo {
   // Its number in the file. It differs for an input that is a layer's state: the caller fills a
   // tensor of its own, and each run copies that into the state.
   int file_tensor = 0;
+  int time_axis = -1;  // Of an input, where that can be told.
 };
 
 // A subgraph that callers run.

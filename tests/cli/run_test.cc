@@ -2,18 +2,19 @@
 #include <cmath>
 
 #include "shell.h"
+#include "support/files.h"
 
 namespace weft {
 namespace {
 
-using testing::HasSubstr;
-using testing::Not;
-using testing::StartsWith;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::StartsWith;
 
 std::string Rows(const std::vector<float>& values, size_t width) {
   std::string csv;
   for (size_t i = 0; i < values.size(); ++i) {
-    csv += testing::PrintToString(values[i]) + ((i + 1) % width == 0 ? '\n' : ',');
+    csv += ::testing::PrintToString(values[i]) + ((i + 1) % width == 0 ? '\n' : ',');
   }
   return csv;
 }
@@ -36,6 +37,17 @@ class RunTest : public ShellTest {
     return CsvNumbers(Output("weft run --format csv " + arguments));
   }
 };
+
+TEST_F(RunTest, DoesNotCutAFreeTimeAxisThatComesFirst) {
+  const auto model =
+      testing::Unpack(testing::ReadBytes(testing::Conformance("recurrent/bi_lstm/model.tflite")));
+  schema::TensorT& input = *model->subgraphs[0]->tensors[model->subgraphs[0]->inputs[0]];
+  input.shape_signature = {-1, input.shape[1], input.shape[2]};
+  input.shape[0] = 1;
+  Write("free.tflite", Bytes(testing::Pack(*model)));
+  EXPECT_EQ(Run("free.tflite $cases/recurrent/bi_lstm/step_0/input_0.npy"),
+            Run("$cases/recurrent/bi_lstm/{model.tflite,step_0/input_0.npy}"));
+}
 
 TEST_F(RunTest, ReadsTheDigits) {
   const std::vector<float> found = Run("$digits $samples --top 1");
@@ -164,7 +176,7 @@ TEST_F(RunTest, WritesEachFormat) {
   EXPECT_EQ(Read("out.json"), "{\"t1\": [[-1.5, null], [-3, -4]]}\n");
   EXPECT_EQ(Read("out.tsv"), "t1[0]\tt1[1]\n-1.5\t-inf\n-3\t-4\n");
   EXPECT_THAT(Read("out.npy"), HasSubstr("'shape': (2, 2, )"));
-  EXPECT_THAT(ReadFloats("out.npy"), testing::ElementsAre(-1.5, -INFINITY, -3, -4));
+  EXPECT_THAT(ReadFloats("out.npy"), ::testing::ElementsAre(-1.5, -INFINITY, -3, -4));
   EXPECT_THAT(Refusal("weft run $digits $samples -o no/out.csv"), HasSubstr("cannot write"));
   EXPECT_THAT(Refusal("weft run $digits $samples >/dev/full"), HasSubstr("No space"));
 }

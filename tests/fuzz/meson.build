@@ -9,4 +9,12 @@ if cxx.get_id() == 'clang' and get_option('b_sanitize').contains('address')
       link_args: '-fsanitize=fuzzer',
     )
   endforeach
+  if get_option('cli')
+    executable(
+      'npy_fuzzer', 'npy_fuzzer.cc',
+      objects: cli.extract_objects(npy_sources),
+      dependencies: [support, cli_libraries],
+      link_args: '-fsanitize=fuzzer',
+    )
+  endif
 endif

@@ -236,6 +236,18 @@ TEST(Api, RefusesNullAndOutOfRangeArguments) {
   EXPECT_EQ(weft_tensor_rank(nullptr), -1);
 }
 
+TEST(Api, TellsTheTimeAxis) {
+  const std::pair<const char*, int> rows[] = {
+      {"keras/k2_bilstm_fused", 1}, {"keras/k3_bilstm", 1},   {"keras/k3_bilstm_flex", 1},
+      {"keras/k2_lstm_masked", 1},  {"recurrent/bi_lstm", 0}, {"recurrent/rnn", -1},
+      {"operators/add", -1}};
+  for (const auto& [name, axis] : rows) {
+    EXPECT_EQ(weft_tensor_time_axis(Runner(ReadBytes(Conformance(name) / "model.tflite")).input()),
+              axis)
+        << name;
+  }
+}
+
 TEST(Api, FindsEachSignaturesTensorsByName) {
   const Runner runner(Keras("k3_gru_two_signatures"));
   ASSERT_EQ(weft_signature_count(runner.model), 2);

@@ -90,8 +90,10 @@ TEST(State, StepByStepEqualsAllAtOnce) {
     const auto& tasks = runner.model->model->routine(0)->tasks;
     const auto task =
         std::ranges::find(tasks, kRecurrent, [](const Task& any) { return any.node->code; });
-    if (operators != 1 || task == tasks.end() || !passes::IsOneWayLayer(*task->node)) return false;
-    const int axis = task->node->layer().directions[0].input.time_axis();
+    if (operators != 1 || weft_tensor_time_axis(runner.input()) < 0 || task == tasks.end() ||
+        !passes::IsOneWayLayer(*task->node))
+      return false;
+    const int axis = weft_tensor_time_axis(runner.input());
     const std::vector<Bytes> inputs = runner.Inputs();
     weft_run(runner.interpreter);
     const Bytes whole = runner.Outputs()[0];
