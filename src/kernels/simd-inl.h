@@ -8,7 +8,7 @@
 
 #include <hwy/highway.h>
 
-#include <cstring>
+#include <algorithm>
 
 #include "base/cell.h"
 
@@ -43,7 +43,7 @@ HWY_INLINE auto LoadSome(const T* from, int64_t count) {
     return hn::MaskedLoad(hn::FirstN(tag, count), tag, from);
   } else {
     T lanes[kLanes] = {};
-    std::memcpy(lanes, from, count * sizeof(T));
+    std::copy_n(from, count, lanes);
     return hn::LoadU(tag, lanes);
   }
 }
@@ -57,7 +57,7 @@ HWY_INLINE void StoreSome(Vector value, T* to, int64_t count) {
   } else {
     T lanes[kLanes];
     hn::StoreU(value, tag, lanes);
-    std::memcpy(to, lanes, count * sizeof(T));
+    std::copy_n(lanes, count, to);
   }
 }
 
