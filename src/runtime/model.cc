@@ -28,11 +28,11 @@ std::vector<PortInfo> ListPorts(const Subgraph& subgraph, const std::vector<int>
 }
 
 void RefuseWhatIsMissing(const Graph& graph, std::span<const EntryInfo> entries) {
-  std::string missing;
-  for (const std::string& name : MissingOperators(graph))
-    missing += (missing.empty() ? "" : ", ") + name;
-  if (!missing.empty())
-    Fail(Status::kUnsupported, "the model needs operators that weft lacks: {}", missing);
+  if (const auto missing = MissingOperators(graph); !missing.empty()) {
+    std::string list;
+    for (const std::string& name : missing) list.append(list.empty() ? "" : ", ").append(name);
+    Fail(Status::kUnsupported, "the model needs operators that weft lacks: {}", list);
+  }
   for (const EntryInfo& entry : entries) {
     for (const auto* ports : {&entry.inputs, &entry.outputs}) {
       for (const PortInfo& port : *ports) {
