@@ -55,7 +55,10 @@ void Require(bool holds, fmt::format_string<const Args&...> format, const Args&.
 struct ToStringFormatter {
   static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   static auto format(const auto& value, fmt::format_context& context) {
-    return fmt::format_to(context.out(), "{}", ToString(value));
+    // Clang 14 cannot link fmt::format_to against a libfmt that GCC built.
+    auto out = context.out();
+    for (const char letter : ToString(value)) *out++ = letter;
+    return out;
   }
 };
 
