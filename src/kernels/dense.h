@@ -28,8 +28,8 @@ struct Dense {
     return BlockScratchBytes(rows) * WorkersFor(rows, threads);
   }
 
-  // At most kBlockRows rows. The output's are contiguous.
-  void RunBlock(const float* in, int64_t in_stride, int rows, float* out, std::byte* scratch) const;
+  // At most kBlockRows of a layer's `all_rows`.
+  void RunBlock(const float* in, int rows, int64_t all_rows, float* out, std::byte* scratch) const;
   void Run(const float* in, int64_t rows, float* out, std::byte* scratch,
            const Threads& threads) const;
 };

@@ -14,6 +14,15 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::kernels::HWY_NAMESPACE {
 
+// Hides a finished sum from GCC, which would otherwise keep a second copy of it all through the
+// loop, in another vector type, and run out of registers.
+HWY_INLINE Ints Detach(Ints sum) {
+#if WEFT_AVX2_OR_BETTER
+  asm("" : "+v"(sum.raw));
+#endif
+  return sum;
+}
+
 // Add(sum, in, weights) adds to each lane the products of its four input bytes and four weights.
 // Inputs are of type Input. No weight is -128.
 #if HWY_TARGET <= HWY_AVX3_DL

@@ -113,28 +113,26 @@ Format NarrowestFormat(std::span<const Weights> blocks, bool integer_products) {
 
 Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {
   const ProductKernel kernel = FindProductKernel(format);
-  Matrix matrix{.format = format,
-                .columns = blocks[0].columns,
-                .lanes = kernel.lanes,
-                .multiply = kernel.multiply};
+  Matrix matrix{.format = format, .columns = blocks[0].columns, .multiply = kernel.multiply};
   for (const Weights& block : blocks) matrix.rows += block.rows;
-  matrix.strips = static_cast<int>(DivideUp(matrix.rows, matrix.lanes));
+  matrix.strips = static_cast<int>(DivideUp(matrix.rows, kernel.lanes));
   matrix.depth = static_cast<int>(DivideUp(matrix.columns, format == Format::kInt8 ? 4 : 1));
   const int64_t lane_bytes = format == Format::kFloat16 ? 2 : 4;
-  const int64_t step = lane_bytes * matrix.lanes;
-  // An odd number of cache lines keeps the strips of a tile in different sets.
-  matrix.strip_bytes = (DivideUp(matrix.depth * step, kAlignment) | 1) * kAlignment;
-  matrix.data = carver.Take<std::byte>(CheckedProduct(matrix.strips, matrix.strip_bytes));
-  const int64_t padded_rows = int64_t{matrix.strips} * matrix.lanes;
+  const int64_t row_bytes = matrix.depth * lane_bytes;
+  const int64_t panel_rows = int64_t{kernel.panel_strips} * kernel.lanes;
+  const int64_t padded_rows = int64_t{matrix.strips} * kernel.lanes;
+  matrix.bytes = CheckedProduct(padded_rows, row_bytes);
+  matrix.data = carver.Take<std::byte>(matrix.bytes);
   if (format == Format::kInt8) {
+    matrix.staged_row_bytes = RoundUp(matrix.columns, kMaxLanes) + 8;
     matrix.scales = carver.Take<float>(padded_rows);
     matrix.sums = carver.Take<int32_t>(padded_rows);
   }
   if (!matrix.data) return matrix;
 
   if (padded_rows > matrix.rows) {
-    std::fill_n(matrix.data + (matrix.strips - 1) * matrix.strip_bytes, matrix.strip_bytes,
-                std::byte{});
+    const int64_t last_panel = matrix.rows / panel_rows * panel_rows;
+    std::fill(matrix.data + last_panel * row_bytes, matrix.data + matrix.bytes, std::byte{});
   }
   if (format == Format::kInt8) {
     std::fill_n(matrix.scales, padded_rows, 0.0F);
@@ -143,8 +141,9 @@ Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {
   int packed = 0;
   for (const Weights& block : blocks) {
     for (int row = 0; row < block.rows; ++row, ++packed) {
-      std::byte* lane = matrix.data + packed / matrix.lanes * matrix.strip_bytes +
-                        packed % matrix.lanes * lane_bytes;
+      const int64_t panel = packed / panel_rows * panel_rows;
+      std::byte* lane = matrix.data + panel * row_bytes + (packed - panel) * lane_bytes;
+      const int64_t step = std::min(panel_rows, padded_rows - panel) * lane_bytes;
       if (format == Format::kFloat32) {
         PackFloat32Row(block, row, lane, step);
       } else if (format == Format::kFloat16) {

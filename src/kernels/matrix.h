@@ -45,29 +45,27 @@ enum class Format : uint8_t {
 
 struct Product;
 
-// Strips of one vector of rows each. A strip holds those rows' first column (for int8, their first
-// four), then their next, and so on, so that a product reads each strip as one stream.
+// A strip is one vector of rows, and a panel a few strips; the last may have fewer. A panel holds
+// its rows' first column (for int8, their first four), then their next, and so on, so that a
+// product reads it as one stream.
 struct Matrix {
   Format format = Format::kFloat32;
   int rows = 0;
   int columns = 0;
-  int lanes = 0;
+
   int strips = 0;
   int depth = 0;  // Vectors in a strip.
-  int64_t strip_bytes = 0;
+  int64_t bytes = 0;
   std::byte* data = nullptr;
-  float* scales = nullptr;  // For int8: each row's scale,
-  int32_t* sums = nullptr;  // and its sum, which removes the input's zero point.
+  float* scales = nullptr;       // For int8: each row's scale,
+  int32_t* sums = nullptr;       // and its sum, which removes the input's zero point.
+  int64_t staged_row_bytes = 0;  // A quantised input row: its bytes, its scale and its zero point.
   void (*multiply)(const Matrix&, const Product&) = nullptr;
 
   explicit operator bool() const { return rows > 0; }
 
-  // A quantised input row: its bytes, its scale and its zero point.
-  int64_t staged_row_bytes() const { return RoundUp(columns, kMaxLanes) + 8; }
   // The scratch of a product with `count` input rows.
-  int64_t ScratchBytes(int count) const {
-    return format == Format::kInt8 ? count * staged_row_bytes() : 0;
-  }
+  int64_t ScratchBytes(int count) const { return count * staged_row_bytes; }
 };
 
 // The narrowest format that holds these constant weights exactly.

@@ -20,22 +20,24 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::kernels::HWY_NAMESPACE {
 namespace {
 
-// A tile is some input rows by some strips, with a register for each sum. Eight or more sums keep
-// two multipliers busy; these are the most strips for a tile of 1, 2, ... rows.
+// A tile is some input rows by one panel, with a register for each sum.
 #if WEFT_AVX512 || WEFT_NEON
-constexpr std::array kTileWidths = {8, 4, 4, 4, 4, 4};
-#elif HWY_TARGET == HWY_AVX2
-constexpr std::array kTileWidths = {8, 4, 3, 3};
+constexpr int kPanelStrips = 4;
+constexpr int kFloatTileRows = 6;
+constexpr int kIntegerTileRows = 6;
 #else
-constexpr std::array kTileWidths = {4, 4};
+constexpr int kPanelStrips = 3;
+constexpr int kFloatTileRows = HWY_TARGET == HWY_AVX2 ? 4 : 2;
+constexpr int kIntegerTileRows = HWY_TARGET == HWY_AVX2 ? 3 : 2;
 #endif
-constexpr int kMaxTileRows = kTileWidths.size();
 
 // A format's arithmetic. Inputs come as 32-bit words: a float, or four bytes.
 template <typename Stored>
 struct FloatArithmetic {
   using Vector = Floats;
   static constexpr int kVectorBytes = kLanes * sizeof(Stored);
+  static constexpr int kTileRows = kFloatTileRows;
+  static constexpr bool kIsAssociative = false;
 
   static HWY_INLINE const std::byte* Row(const Matrix& /*matrix*/, const Product& p, int row) {
     return reinterpret_cast<const std::byte*>(p.in + row * p.in_stride);
@@ -68,6 +70,8 @@ struct IntegerArithmetic : Dot {
   using Vector = Ints;
   using Byte = typename Dot::Input;
   static constexpr int kVectorBytes = kLanes * 4;
+  static constexpr int kTileRows = kIntegerTileRows;
+  static constexpr bool kIsAssociative = true;
   static constexpr int32_t kLowest = std::numeric_limits<Byte>::min();
 
   // Follows a staged row's bytes.
@@ -77,7 +81,7 @@ struct IntegerArithmetic : Dot {
   };
 
   static HWY_INLINE std::byte* Row(const Matrix& matrix, const Product& p, int row) {
-    return p.scratch + row * matrix.staged_row_bytes();
+    return p.scratch + row * matrix.staged_row_bytes;
   }
   static HWY_INLINE Ints Input(const std::byte* word) {
     int32_t bytes = 0;
@@ -90,8 +94,9 @@ struct IntegerArithmetic : Dot {
   static HWY_INLINE Ints Start(const float* /*add*/) { return hn::Zero(kInts); }
   static HWY_INLINE Floats Finish(Ints sum, const Matrix& matrix, int column, const std::byte* row,
                                   const float* add) {
+    sum = Detach(sum);
     RowEncoding in{};
-    std::memcpy(&in, row + matrix.staged_row_bytes() - sizeof(in), sizeof(in));
+    std::memcpy(&in, row + matrix.staged_row_bytes - sizeof(in), sizeof(in));
     const Ints offset =
         hn::Mul(hn::Load(kInts, matrix.sums + column), hn::Set(kInts, in.zero_point));
     const Floats scale = hn::Mul(LoadAll(matrix.scales + column), Splat(in.scale));
@@ -140,36 +145,49 @@ struct IntegerArithmetic : Dot {
 
 #define WEFT_UNROLL _Pragma("GCC unroll 16")
 
-template <typename Arithmetic, int kRows, int kStrips>
+// A single row has too few sums to keep two multipliers busy. With kChains above 1, each sum is
+// kept in that many parts, which take the columns in turn.
+template <typename Arithmetic, int kRows, int kStrips, int kChains>
 void MultiplyTile(const Matrix& shared_matrix, const Product& shared, int row, int strip) {
   // Copies, which no store to the output can be feared to change.
   const Matrix matrix = shared_matrix;
   const Product p = shared;
   const int column = strip * kLanes;
   const float* add = p.add + row * p.add_stride + column;
-  const std::byte* weights = matrix.data + strip * matrix.strip_bytes;
+  const std::byte* weights = matrix.data + int64_t{strip} * matrix.depth * Arithmetic::kVectorBytes;
 
+  using Vector = typename Arithmetic::Vector;
   const std::byte* in[kRows];
-  typename Arithmetic::Vector sums[kRows][kStrips];
-  WEFT_UNROLL for (int r = 0; r < kRows; ++r) {
-    in[r] = Arithmetic::Row(matrix, p, row + r);
+  Vector sums[kChains * kRows][kStrips];
+  WEFT_UNROLL for (int r = 0; r < kRows; ++r) in[r] = Arithmetic::Row(matrix, p, row + r);
+  WEFT_UNROLL for (int r = 0; r < kChains * kRows; ++r) {
     WEFT_UNROLL for (int s = 0; s < kStrips; ++s) {
-      sums[r][s] = Arithmetic::Start(add + r * p.add_stride + s * kLanes);
+      sums[r][s] = r < kRows ? Arithmetic::Start(add + r * p.add_stride + s * kLanes)
+                             : hn::Zero(hn::DFromV<Vector>());
     }
   }
-  int64_t k = 0;
-  do {
-    typename Arithmetic::Vector w[kStrips];
-    WEFT_UNROLL for (int s = 0; s < kStrips; ++s) {
-      w[s] = Arithmetic::Weights(weights + s * matrix.strip_bytes + k * Arithmetic::kVectorBytes);
-    }
+  const auto accumulate = [&](int64_t k, int chain) HWY_ATTR __attribute__((always_inline)) {
+    Vector w[kStrips];
+    WEFT_UNROLL for (int s = 0; s < kStrips; ++s, weights += Arithmetic::kVectorBytes) w[s] =
+        Arithmetic::Weights(weights);
     WEFT_UNROLL for (int r = 0; r < kRows; ++r) {
-      const auto input = Arithmetic::Input(in[r] + 4 * k);
+      const Vector input = Arithmetic::Input(in[r] + 4 * k);
       WEFT_UNROLL for (int s = 0; s < kStrips; ++s) {
-        sums[r][s] = Arithmetic::Add(sums[r][s], input, w[s]);
+        sums[chain + r][s] = Arithmetic::Add(sums[chain + r][s], input, w[s]);
       }
     }
-  } while (++k < matrix.depth);
+  };
+  int64_t k = 0;
+  for (; k + kChains <= matrix.depth; k += kChains) {
+    WEFT_UNROLL for (int chain = 0; chain < kChains; ++chain) accumulate(k + chain, chain);
+  }
+  WEFT_UNROLL for (int chain = 0; chain < kChains - 1; ++chain) {
+    if (k + chain < matrix.depth) accumulate(k + chain, chain);
+  }
+  WEFT_UNROLL for (int chain = kChains - 1; chain > 0; --chain) {
+    WEFT_UNROLL for (int s = 0; s < kStrips; ++s) sums[(chain - 1) / 2][s] =
+        hn::Add(sums[(chain - 1) / 2][s], sums[chain][s]);
+  }
 
   const int last_lanes = p.out_is_padded ? kLanes : matrix.rows - column - (kStrips - 1) * kLanes;
   float* out = p.out + row * p.out_stride + column;
@@ -184,13 +202,16 @@ void MultiplyTile(const Matrix& shared_matrix, const Product& shared, int row, i
 
 using TileKernel = void (*)(const Matrix&, const Product&, int row, int strip);
 
-// Indexed by (rows - 1) * kTileWidths[0] + strips - 1.
+// Indexed by rows * kPanelStrips + strips - 1, where 0 rows stands for one row in chains.
 template <typename Arithmetic, int... kIndex>
 constexpr std::array<TileKernel, sizeof...(kIndex)> AllTiles(
-    std::integer_sequence<int, kIndex...>) {
-  constexpr int kWidest = kTileWidths[0];
-  return {MultiplyTile<Arithmetic, kIndex / kWidest + 1,
-                       std::min(kIndex % kWidest + 1, kTileWidths[kIndex / kWidest])>...};
+    std::integer_sequence<int, kIndex...> /*indices*/) {
+  constexpr auto kChains = [](int rows, int strips) {
+    const bool splits = rows == 0 || (rows == 1 && Arithmetic::kIsAssociative);
+    return splits && (WEFT_AVX2_OR_BETTER || WEFT_NEON) ? std::min<int>(DivideUp(8, strips), 4) : 1;
+  };
+  return {MultiplyTile<Arithmetic, std::max(kIndex / kPanelStrips, 1), kIndex % kPanelStrips + 1,
+                       kChains(kIndex / kPanelStrips, kIndex % kPanelStrips + 1)>...};
 }
 
 // The next part of `left`. The last two parts share what remains, so that neither is small.
@@ -200,16 +221,20 @@ HWY_INLINE int NextPart(int left, int most) {
 
 template <typename Arithmetic>
 void MultiplyAll(const Matrix& matrix, const Product& p) {
-  static constexpr auto kTiles =
-      AllTiles<Arithmetic>(std::make_integer_sequence<int, kMaxTileRows * kTileWidths[0]>());
+  static constexpr auto kTiles = AllTiles<Arithmetic>(
+      std::make_integer_sequence<int, (Arithmetic::kTileRows + 1) * kPanelStrips>());
   Arithmetic::Stage(matrix, p);
-  const int widest = kTileWidths[std::min(p.count, kMaxTileRows) - 1];
-  for (int done = 0, width = 0; done < matrix.strips; done += width) {
-    width = NextPart(matrix.strips - done, widest);
-    const int strip = p.backwards ? matrix.strips - done - width : done;
+  const int last = (matrix.strips - 1) / kPanelStrips * kPanelStrips;
+  for (int done = 0; done <= last; done += kPanelStrips) {
+    const int strip = p.backwards ? last - done : done;
+    const TileKernel* tiles = &kTiles[std::min(kPanelStrips, matrix.strips - strip) - 1];
+    if (p.is_lone_row) {
+      tiles[0](matrix, p, 0, strip);
+      continue;
+    }
     for (int row = 0, height = 0; row < p.count; row += height) {
-      height = NextPart(p.count - row, kMaxTileRows);
-      kTiles[(height - 1) * kTileWidths[0] + width - 1](matrix, p, row, strip);
+      height = NextPart(p.count - row, Arithmetic::kTileRows);
+      tiles[height * kPanelStrips](matrix, p, row, strip);
     }
   }
 }
@@ -217,19 +242,20 @@ void MultiplyAll(const Matrix& matrix, const Product& p) {
 }  // namespace
 
 ProductKernel KernelFor(Format format) {
-  if (format == Format::kFloat32) return {kLanes, MultiplyAll<FloatArithmetic<float>>};
+  if (format == Format::kFloat32)
+    return {kLanes, kPanelStrips, MultiplyAll<FloatArithmetic<float>>};
   if (format == Format::kInt8) {
 #if WEFT_NEON
     if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) {
-      return {kLanes, MultiplyAll<IntegerArithmetic<ExtensionDot>>};
+      return {kLanes, kPanelStrips, MultiplyAll<IntegerArithmetic<ExtensionDot>>};
     }
 #endif
-    return {kLanes, MultiplyAll<IntegerArithmetic<Dot>>};
+    return {kLanes, kPanelStrips, MultiplyAll<IntegerArithmetic<Dot>>};
   }
 #if WEFT_AVX2_OR_BETTER || WEFT_NEON
-  return {kLanes, MultiplyAll<FloatArithmetic<hwy::float16_t>>};
+  return {kLanes, kPanelStrips, MultiplyAll<FloatArithmetic<hwy::float16_t>>};
 #else
-  return {kLanes, nullptr};
+  return {kLanes, kPanelStrips, nullptr};
 #endif
 }
 

@@ -23,6 +23,9 @@ struct Product {
   bool backwards = false;
   Encoding grid;  // If 8-bit, `in` holds values of this encoding, and is quantised without loss.
   std::byte* scratch = nullptr;
+  // There is one row, and its bits need not equal those that it would get among others. That frees
+  // the order of its additions.
+  bool is_lone_row = false;
 };
 
 inline void Multiply(const Matrix& matrix, const Product& product) {
@@ -31,6 +34,7 @@ inline void Multiply(const Matrix& matrix, const Product& product) {
 
 struct ProductKernel {
   int lanes;
+  int panel_strips;
   void (*multiply)(const Matrix&, const Product&);  // Null if the target lacks the format.
 };
 

@@ -58,6 +58,7 @@ class Walk {
         cell_(*direction.cell),
         first_row_(slice * schedule.slice_rows),
         rows_(std::min(schedule.slice_rows, schedule.batch - first_row_)),
+        is_lone_row_(schedule.batch == 1),
         space_(cell_, schedule, carver) {
     Load(direction.hidden.initial, space_.hidden, cell_.outputs);
     if (cell_.gates.options.kind == CellKind::kLstm) {
@@ -84,7 +85,8 @@ class Walk {
       Multiply(cell_.aux, product);
     }
     if (cell_.saturates_input_sums) {
-      cell_.gates.kernels.round({.bounds = {-8, 8}}, product.out, product.count * product.out_stride);
+      cell_.gates.kernels.round({.bounds = {-8, 8}}, product.out,
+                                product.count * product.out_stride);
     }
     input_sums_ = space_.input_sums;
   }
@@ -168,7 +170,8 @@ class Walk {
             .out_stride = space_.sums_stride,
             .out_is_padded = true,
             .backwards = step % 2 == 1,
-            .scratch = space_.staging};
+            .scratch = space_.staging,
+            .is_lone_row = is_lone_row_};
   }
 
   GateRows GatesOf(int row, int count, float* out) const {
@@ -213,6 +216,7 @@ class Walk {
   const Cell& cell_;
   int first_row_;
   int rows_;
+  bool is_lone_row_;  // A slice of one row is not: how a batch is sliced must change no bit.
   Workspace space_;
   const float* input_sums_ = nullptr;  // Of the current step.
 };
@@ -253,7 +257,7 @@ Schedule ScheduleLayer(std::span<const Cell* const> cells, int steps, int batch,
   int64_t recurrent_bytes = 0;
   for (const Cell* cell : cells) {
     cost += StepCost(*cell, batch) * steps;
-    recurrent_bytes += cell->recurrent.strips * cell->recurrent.strip_bytes;
+    recurrent_bytes += cell->recurrent.bytes;
   }
 
   // Directions and batch rows are independent, so workers meet only once, at the end.

@@ -81,8 +81,8 @@ void Convolve(const Window& window, const Dense& dense, const float* in, float* 
                  std::byte* own = scratch + worker * worker_bytes;
                  auto* patches = reinterpret_cast<float*>(own);
                  GatherPatches(window, in, first, count, patches);
-                 dense.RunBlock(patches, dense.matrix.columns, count,
-                                out + first * window.output_channels, own + patch_bytes);
+                 dense.RunBlock(patches, count, positions, out + first * window.output_channels,
+                                own + patch_bytes);
                });
 }
 

@@ -123,10 +123,10 @@ class Op {
   virtual ~Op() = default;
 
   // An output whose shape only Run can know is left unshaped, or given the likely shape. Run then
-  // calls Session::Resize. Only operators that are not pure may do so.
+  // calls Session::Resize. Only control flow and READ_VARIABLE do so.
   virtual void Reshape(Step& step) const = 0;
 
-  // A pure operator is not run when all its outputs are empty.
+  // Any other operator is not run when it has outputs and all of them are empty.
   virtual void Run(Step& step) const = 0;
 };
 

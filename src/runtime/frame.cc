@@ -75,16 +75,21 @@ void Frame::UnsettleState() {
   for (const State& state : states_) session_.SetShape(values_[state.tensor], state.settled);
 }
 
+void Frame::MakeRoom(Stage& stage) {
+  if (stage.task->is_view) return;
+  ForEach(stage.step.outputs, [&](Value& result) { result.Fit(session_.budget); });
+  stage.step.scratch.Fit(session_.budget);
+}
+
 void Frame::Reshape(Stage& stage) {
   const Task& task = *stage.task;
   Step& step = stage.step;
   stage.reshaped = false;
   stage.op->Reshape(step);
-  bool has_work = !task.is_pure;
+  bool has_work = task.always_runs;
   ForEach(step.outputs, [&](const Value& result) { has_work |= result.count > 0; });
   if (task.timing == Timing::kWithShapes) {
-    if (!task.is_view) ForEach(step.outputs, [&](Value& result) { result.Fit(session_.budget); });
-    step.scratch.Fit(session_.budget);
+    MakeRoom(stage);
     if (has_work) stage.op->Run(step);
     ForEach(step.outputs, [&](Value& result) { result.changed_at = ++session_.clock; });
   }
@@ -103,10 +108,7 @@ void Frame::Refresh(Stage& stage) {
   }
   try {
     Reshape(stage);
-    if (!stage.runs) return;
-    if (!stage.task->is_view)
-      ForEach(stage.step.outputs, [&](Value& result) { result.Fit(session_.budget); });
-    stage.step.scratch.Fit(session_.budget);
+    if (stage.runs) MakeRoom(stage);
     if (!stage.task->is_pure) SettleState();
   } catch (...) {
     stage.reshaped = false;

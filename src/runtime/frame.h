@@ -50,6 +50,7 @@ class Frame final : public Subroutine {
     const Task* task;
   };
 
+  void MakeRoom(Stage& stage);
   void Reshape(Stage& stage);
   void Refresh(Stage& stage);
   void RunTimed(Stage& stage);

@@ -35,7 +35,10 @@ Task PrepareTask(const Node& node, const Subgraph& subgraph, const ModelParts& p
   Prepare prepare(node, subgraph, parts);
   prepare.may_view = may_view;
   std::unique_ptr<Op> op = FindOperator(node.code)->make(prepare);
-  return {&node, std::move(op), std::move(prepare.uses), subgraph.IsPure(node), prepare.is_view};
+  const bool always_runs =
+      node.outputs.empty() || node.code == OpCode::READ_VARIABLE || !node.Callees().empty();
+  return {&node,           std::move(op), std::move(prepare.uses), subgraph.IsPure(node),
+          prepare.is_view, always_runs};
 }
 
 Routine::Routine(const Subgraph& subgraph, int index, bool is_entry, const ModelParts& parts)

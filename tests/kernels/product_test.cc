@@ -57,7 +57,7 @@ struct Problem {
     const Buffer scratch(budget, matrix.ScratchBytes(count));
     std::vector<float> out(int64_t{count} * rows);
     Multiply(matrix, {count, in.data(), columns, bias.data(), 0, out.data(), rows, false, backwards,
-                      grid, scratch.data()});
+                      grid, scratch.data(), count == 1 && backwards});
     return out;
   }
 };
