@@ -1,7 +1,5 @@
 #include "base/memory.h"
 
-#include <sys/mman.h>
-
 #include <cstring>
 #include <new>
 
@@ -10,16 +8,6 @@
 #endif
 
 namespace weft {
-namespace {
-
-constexpr int64_t kHugePage = 2 << 20;
-
-// Huge pages make large weights quicker to fault in, and spread them evenly over the cache's sets.
-std::align_val_t AlignmentFor(int64_t size) {
-  return static_cast<std::align_val_t>(size >= kHugePage ? kHugePage : kAlignment);
-}
-
-}  // namespace
 
 void Budget::Charge(int64_t bytes) {
   if (bytes > limit_ - used_) {
@@ -34,8 +22,8 @@ Buffer::Buffer(Budget& budget, int64_t size, Contents contents) : Buffer() {
   budget.Charge(size);
   budget_ = &budget;
   size_ = size;
-  data_ = static_cast<std::byte*>(operator new(size + kAlignment, AlignmentFor(size)));
-  if (size >= kHugePage) madvise(data_, size, MADV_HUGEPAGE);
+  data_ = static_cast<std::byte*>(operator new (size + kAlignment, std::align_val_t{kAlignment}));
+
   const int64_t unset = contents == kUnset ? size : 0;
   std::memset(data_ + unset, 0, size + kAlignment - unset);
 #ifdef WEFT_ADDRESS_SANITIZER
@@ -52,7 +40,7 @@ Buffer& Buffer::operator=(Buffer&& other) noexcept {
 
 Buffer::~Buffer() {
   if (budget_) budget_->Refund(size_);
-  operator delete(data_, AlignmentFor(size_));
+  operator delete (data_, std::align_val_t{kAlignment});
 }
 
 }  // namespace weft

@@ -90,8 +90,7 @@ Cell PackCell(const CellOptions& options, const CellWeights& weights, Store& sto
       Rounding::Of(weights.projection ? options.unprojected : weights.hidden_grid, 0);
   if (weights.projection) {
     cell.projection = pack({&weights.projection, 1}, options.unprojected);
-    cell.projection_bias = PackIfPresent(
-        weights.projection_bias ? weights.projection_bias : Weights::Zeros(cell.outputs), store);
+    cell.projection_bias = store.PackBias(weights.projection_bias, cell.outputs);
     cell.projection_rounding = Rounding::Of(weights.hidden_grid, options.projection_clip);
   }
   cell.saturates_input_sums = IsNarrow(weights.input_grid.type) && !weights.layer_norm[kForgetGate];

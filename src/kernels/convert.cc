@@ -40,14 +40,12 @@ void Dequantize(const T* in, Encoding from, float* out, int64_t count) {
 
 template <typename T>
 void Quantize(const float* in, T* out, Encoding to, int64_t count) {
-  const Floats inverse = Splat(1 / to.scale);
-  const Interval range{static_cast<float>(to.lowest() - to.zero_point),
-                       static_cast<float>(to.highest() - to.zero_point)};
+  const Floats inverse = Splat(std::min(1 / to.scale, std::numeric_limits<float>::max()));
+  const Floats biased_zero = Splat(kRounder + static_cast<float>(to.zero_point));
   ForEachVector(count, [&](int64_t i, int lanes) HWY_ATTR {
-    const Floats steps = Limit(hn::Mul(LoadSome(in + i, lanes), inverse), range);
-    const Ints q = hn::Add(hn::NearestInt(hn::IfThenElseZero(hn::Eq(steps, steps), steps)),
-                           hn::Set(kInts, to.zero_point));
-    StoreSome(hn::DemoteTo(hn::Rebind<T, FloatTag>(), q), out + i, lanes);
+    const Floats value = LoadSome(in + i, lanes);
+    StoreSome(Quantized<T>(hn::IfThenZeroElse(hn::IsNaN(value), value), inverse, biased_zero),
+              out + i, lanes);
   });
 }
 

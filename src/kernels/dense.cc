@@ -1,16 +1,11 @@
 #include "kernels/dense.h"
 
-#include "kernels/elementwise.h"
-
 namespace weft::kernels {
 
-Dense Dense::Pack(const Weights& weights, const Weights& bias, Activation activation,
+Dense Dense::Pack(std::span<const Weights> blocks, const Weights& bias, Activation activation,
                   const Encoding& input_grid, Store& store) {
-  const Weights offsets = bias ? bias : Weights::Zeros(weights.rows);
-  return {.matrix = store.PackMatrix({&weights, 1}, input_grid.type != Type::kInt16),
-          .bias = store.PackVector({&offsets, 1}),
-          .activation = activation,
-          .input_grid = input_grid};
+  const Matrix matrix = store.PackMatrix(blocks, input_grid.type != Type::kInt16);
+  return {matrix, store.PackBias(bias, matrix.rows), FindKernel(activation), input_grid};
 }
 
 void Dense::RunBlock(const float* in, int rows, int64_t all_rows, float* out,
@@ -24,7 +19,7 @@ void Dense::RunBlock(const float* in, int rows, int64_t all_rows, float* out,
                     .grid = input_grid,
                     .scratch = scratch,
                     .is_lone_row = all_rows == 1});
-  Activate(activation, out, int64_t{rows} * matrix.rows);
+  if (activation) activation(out, out, int64_t{rows} * matrix.rows, 0);
 }
 
 void Dense::Run(const float* in, int64_t rows, float* out, std::byte* scratch,

@@ -1,7 +1,7 @@
 // A dense layer: the matrix product with its bias and activation, for any number of rows.
 #pragma once
 
-#include "base/cell.h"
+#include "kernels/elementwise.h"
 #include "kernels/product.h"
 #include "kernels/threads.h"
 
@@ -10,11 +10,11 @@ namespace weft::kernels {
 struct Dense {
   Matrix matrix;
   const float* bias = nullptr;
-  Activation activation = Activation::kNone;
+  UnaryKernel activation = nullptr;
   Encoding input_grid;
 
   // An empty `bias` is zeros.
-  static Dense Pack(const Weights& weights, const Weights& bias, Activation activation,
+  static Dense Pack(std::span<const Weights> blocks, const Weights& bias, Activation activation,
                     const Encoding& input_grid, Store& store);
 
   int WorkersFor(int64_t rows, const Threads& threads) const {

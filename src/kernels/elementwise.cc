@@ -163,11 +163,11 @@ auto Find(Function function, Type type) -> decltype(FindVectorKernel(function)) 
 UnaryKernel FindKernel(Unary function, Type type) { return Find(function, type); }
 BinaryKernel FindKernel(Binary function, Type type) { return Find(function, type); }
 
-void Activate(Activation activation, float* values, int64_t count) {
+UnaryKernel FindKernel(Activation activation) {
   using enum Unary;
   constexpr Unary kFunctions[] = {kRelu, kReluN1To1, kRelu6, kTanh, kSignBit};
-  if (activation == Activation::kNone) return;
-  FindVectorKernel(kFunctions[static_cast<int>(activation) - 1])(values, values, count, 0);
+  if (activation == Activation::kNone) return nullptr;
+  return FindVectorKernel(kFunctions[static_cast<int>(activation) - 1]);
 }
 
 }  // namespace weft::kernels

@@ -133,6 +133,19 @@ BinaryKernel BinaryFor(Binary function) {
                   kSubtract>(function);
 }
 
+void SumTaps(const TapSum& shared, const float* start, float* out, int64_t channels,
+             Interval bounds) {
+  const TapSum sum = shared;
+  ForEachVector(channels, [&](int64_t i, int lanes) HWY_ATTR {
+    Floats total = LoadSome(start + i, lanes);
+    for (int64_t tap = 0; tap < sum.taps; ++tap) {
+      total = hn::MulAdd(LoadSome(sum.in + tap * sum.in_stride + i, lanes),
+                         LoadSome(sum.weights + tap * sum.weights_stride + i, lanes), total);
+    }
+    StoreSome(Limit(total, bounds), out + i, lanes);
+  });
+}
+
 void SoftmaxRows(const float* in, float* out, int64_t rows, int64_t columns, float beta,
                  bool logarithm) {
   for (int64_t row = 0; row < rows; ++row, in += columns, out += columns) {
@@ -168,10 +181,15 @@ HWY_AFTER_NAMESPACE();
 namespace weft::kernels {
 HWY_EXPORT(UnaryFor);
 HWY_EXPORT(BinaryFor);
+HWY_EXPORT(SumTaps);
 HWY_EXPORT(SoftmaxRows);
 
 UnaryKernel FindVectorKernel(Unary function) { return HWY_DYNAMIC_DISPATCH(UnaryFor)(function); }
 BinaryKernel FindVectorKernel(Binary function) { return HWY_DYNAMIC_DISPATCH(BinaryFor)(function); }
+
+void AddTaps(const TapSum& sum, const float* start, float* out, int64_t channels, Interval bounds) {
+  HWY_DYNAMIC_DISPATCH(SumTaps)(sum, start, out, channels, bounds);
+}
 
 void Softmax(const float* in, float* out, int64_t rows, int64_t columns, float beta,
              bool logarithm) {

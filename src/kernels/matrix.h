@@ -83,6 +83,11 @@ class Store {
   virtual Matrix PackMatrix(std::span<const Weights> blocks, bool integer_products) = 0;
   // The vectors' real values end to end, then padding. Zeros where a vector has no data.
   const float* PackVector(std::span<const Weights> parts);
+  // The same for one vector, or `count` zeros if it is empty.
+  const float* PackBias(const Weights& bias, int count) {
+    const Weights part = bias ? bias : Weights::Zeros(count);
+    return PackVector({&part, 1});
+  }
 
   // Null if the store only measures.
   virtual std::byte* Allocate(int64_t bytes) = 0;

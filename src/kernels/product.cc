@@ -107,7 +107,8 @@ struct IntegerArithmetic : Dot {
   static HWY_INLINE void StageRow(const float* in, int count, const Encoding& grid, Byte* out,
                                   std::byte* encoding) {
     Floats inverse = Splat(1 / grid.scale);
-    Floats zero_point = Splat(static_cast<float>(grid.zero_point - grid.lowest() + kLowest));
+    Floats biased_zero =
+        Splat(kRounder + static_cast<float>(grid.zero_point - grid.lowest() + kLowest));
     float scale = grid.scale;
     if (grid.type == Type::kFloat32) {
       Floats low = Splat(0);
@@ -122,15 +123,14 @@ struct IntegerArithmetic : Dot {
       low = hn::MinOfLanes(kFloats, hn::Max(low, Splat(-1e37F)));
       const Floats range = hn::Sub(hn::MaxOfLanes(kFloats, hn::Min(high, Splat(1e37F))), low);
       inverse = hn::Div(Splat(255), range);
-      zero_point = hn::Round(hn::NegMulAdd(low, inverse, Splat(kLowest)));
+      biased_zero = hn::NegMulAdd(low, inverse, Splat(kRounder + kLowest));
       scale = hn::AllFalse(kFloats, not_a_number) ? hn::GetLane(range) * (1.0F / 255) : NAN;
     }
-    const hn::Rebind<Byte, FloatTag> bytes;
     ForEachVector(count, [&](int64_t i, int lanes) HWY_ATTR {
-      const Floats q = hn::MulAdd(LoadSome(in + i, lanes), inverse, zero_point);
-      hn::StoreU(hn::DemoteTo(bytes, hn::NearestInt(hn::Min(q, Splat(255)))), bytes, out + i);
+      StoreSome(Quantized<Byte>(LoadSome(in + i, lanes), inverse, biased_zero), out + i, kLanes);
     });
-    const RowEncoding result{scale, hn::GetLane(hn::NearestInt(zero_point))};
+    const RowEncoding result{scale,
+                             static_cast<int16_t>(hn::GetLane(hn::BitCast(kInts, biased_zero)))};
     std::memcpy(encoding, &result, sizeof(result));
   }
 

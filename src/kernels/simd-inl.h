@@ -87,6 +87,21 @@ HWY_INLINE Floats Limit(Floats value, Interval bounds) {
   return Limit(value, Splat(bounds.low), Splat(bounds.high));
 }
 
+// Adding this to a number below 2^22 rounds it to the nearest integer, and leaves that in the low
+// bits.
+inline constexpr float kRounder = 0x1.8p23F;
+
+// round(value * gain) + zero_point, saturated, as T. `biased_zero` is zero_point + kRounder.
+template <typename T>
+HWY_INLINE auto Quantized(Floats value, Floats gain, Floats biased_zero) {
+  using Range = std::numeric_limits<T>;
+  const Floats q = Limit(hn::MulAdd(value, gain, biased_zero),
+                         {kRounder + Range::min(), kRounder + Range::max()});
+  const hn::Rebind<T, FloatTag> tag;
+  return hn::BitCast(tag, hn::TruncateTo(hn::RebindToUnsigned<decltype(tag)>(),
+                                         hn::BitCast(hn::RebindToUnsigned<FloatTag>(), q)));
+}
+
 // gain * tanh(slope * x), unlimited: x P(x²) / Q(x²), a minimax fit on [0, 9], with both factors in
 // the coefficients. The error is 3e-7 at most. The ratio passes 1 before x is cut off at 10.
 HWY_INLINE Floats ScaledTanh(Floats x, float slope, float gain) {

@@ -1,6 +1,6 @@
 #include "kernels/window.h"
 
-#include "kernels/elementwise.h"
+#include "kernels/copy.h"
 
 namespace weft::kernels {
 namespace {
@@ -24,15 +24,15 @@ struct Taps {
 };
 
 // Calls visit(image, y taps, x taps) for `count` output positions from `first`.
-template <typename Visitor>
-void ForEachPosition(const Window& window, const float* in, int64_t first, int64_t count,
+template <typename Float, typename Visitor>
+void ForEachPosition(const Window& window, Float* in, int64_t first, int64_t count,
                      const Visitor& visit) {
   const int64_t image_size = int64_t{window.y.input} * window.x.input * window.input_channels;
   while (count > 0) {
     const int64_t line = first / window.x.output;
     const int64_t start = first % window.x.output;
     const int64_t length = std::min(count, window.x.output - start);
-    const float* image = in + line / window.y.output * image_size;
+    Float* image = in + line / window.y.output * image_size;
     const Taps y(window.y, line % window.y.output);
     for (int64_t x = start; x < start + length; ++x) visit(image, y, Taps(window.x, x));
     first += length;
@@ -40,23 +40,48 @@ void ForEachPosition(const Window& window, const float* in, int64_t first, int64
   }
 }
 
-void GatherPatches(const Window& window, const float* in, int64_t first, int count, float* patch) {
+// Calls visit(pixels, offset in the patch, floats) for each contiguous part of one position's
+// patch.
+template <typename Float, typename Visitor>
+void ForEachRun(const Window& window, Float* image, const Taps& y, const Taps& x,
+                const Visitor& visit) {
   const int64_t channels = window.input_channels;
-  const int64_t line = window.x.size * channels;
+  if (x.last - x.first == window.x.input && window.x.size == window.x.input &&
+      window.y.dilation == 1) {
+    // The window is as wide as the image, so its lines follow each other.
+    const int64_t line = window.x.size * channels;
+    if (y.first < y.last)
+      visit(image + (y.origin + y.first) * line, y.first * line, (y.last - y.first) * line);
+    return;
+  }
+  const int64_t run = window.x.dilation == 1 ? x.last - x.first : 1;
+  for (int64_t i = y.first; i < y.last; ++i) {
+    const int64_t row = (y.origin + i * window.y.dilation) * window.x.input + x.origin;
+    for (int64_t j = x.first; j < x.last; j += run) {
+      visit(image + (row + j * window.x.dilation) * channels, (i * window.x.size + j) * channels,
+            run * channels);
+    }
+  }
+}
+
+void GatherPatches(const Window& window, const float* in, int64_t first, int count, float* patch) {
+  const int64_t size = window.area() * window.input_channels;
   ForEachPosition(window, in, first, count, [&](const float* image, const Taps& y, const Taps& x) {
-    if ((y.last - y.first) * (x.last - x.first) < window.area()) {
-      std::fill_n(patch, window.y.size * line, 0.0F);
-    }
-    const int64_t run = window.x.dilation == 1 ? x.last - x.first : 1;
-    for (int64_t i = y.first; i < y.last; ++i) {
-      const int64_t row = (y.origin + i * window.y.dilation) * window.x.input + x.origin;
-      for (int64_t j = x.first; j < x.last; j += run) {
-        std::copy_n(image + (row + j * window.x.dilation) * channels, run * channels,
-                    patch + i * line + j * channels);
-      }
-    }
-    patch += window.y.size * line;
+    if ((y.last - y.first) * (x.last - x.first) < window.area()) std::fill_n(patch, size, 0.0F);
+    ForEachRun(window, image, y, x, [&](const float* pixels, int64_t offset, int64_t floats) {
+      std::copy_n(pixels, floats, patch + offset);
+    });
+    patch += size;
   });
+}
+
+// Whether the patches are the image itself, cut into rows.
+bool TilesExactly(const Window& window) {
+  const auto tiles = [](const WindowAxis& axis) {
+    return axis.before == 0 && int64_t{axis.output} * axis.size == axis.input &&
+           (axis.size == 1 || axis.dilation == 1) && (axis.output == 1 || axis.stride == axis.size);
+  };
+  return tiles(window.y) && tiles(window.x) && (window.y.size == 1 || window.x.output == 1);
 }
 
 int64_t PatchBytes(const Window& window, const Dense& dense) {
@@ -74,6 +99,7 @@ int64_t ConvolveScratchBytes(const Window& window, const Dense& dense, const Thr
 void Convolve(const Window& window, const Dense& dense, const float* in, float* out,
               std::byte* scratch, const Threads& threads) {
   const int64_t positions = window.positions();
+  if (TilesExactly(window)) return dense.Run(in, positions, out, scratch, threads);
   const int64_t patch_bytes = PatchBytes(window, dense);
   const int64_t worker_bytes = patch_bytes + dense.BlockScratchBytes(positions);
   ForEachBlock(positions, dense.WorkersFor(positions, threads), threads,
@@ -84,6 +110,51 @@ void Convolve(const Window& window, const Dense& dense, const float* in, float* 
                  dense.RunBlock(patches, count, positions, out + first * window.output_channels,
                                 own + patch_bytes);
                });
+}
+
+int64_t SpreadScratchBytes(const Window& window, const Dense& dense) {
+  const int64_t rows = std::min<int64_t>(window.positions(), kBlockRows);
+  return dense.BlockScratchBytes(rows) + rows * dense.matrix.rows * int64_t{sizeof(float)};
+}
+
+void Spread(const Window& window, const Dense& dense, const float* bias, const float* in,
+            float* out, std::byte* scratch, const Threads& threads) {
+  const int64_t pixel_bytes = window.input_channels * int64_t{sizeof(float)};
+  CopyItems(reinterpret_cast<const std::byte*>(bias), 0, reinterpret_cast<std::byte*>(out),
+            pixel_bytes, int64_t{window.batch} * window.y.input * window.x.input, pixel_bytes);
+  const BinaryKernel add = FindKernel(Binary::kAdd, Type::kFloat32);
+  const int64_t positions = window.positions();
+  // Patches overlap, so one worker has them all.
+  ForEachBlock(positions, 1, threads, [&](int /*worker*/, int64_t first, int count) {
+    auto* patch = reinterpret_cast<float*>(scratch + dense.BlockScratchBytes(positions));
+    dense.RunBlock(in + first * window.output_channels, count, positions, patch, scratch);
+    ForEachPosition(window, out, first, count, [&](float* image, const Taps& y, const Taps& x) {
+      ForEachRun(window, image, y, x, [&](float* pixels, int64_t offset, int64_t floats) {
+        add({pixels}, {patch + offset}, pixels, floats, {});
+      });
+      patch += dense.matrix.rows;
+    });
+  });
+}
+
+void ConvolveDepthwise(const Window& window, const float* filter, const float* bias,
+                       Interval bounds, const float* in, float* out) {
+  const int64_t channels = window.input_channels;
+  const int64_t tap_pixels =
+      window.x.size > 1 ? window.x.dilation : int64_t{window.y.dilation} * window.x.input;
+  ForEachPosition(window, in, 0, window.positions(),
+                  [&](const float* image, const Taps& y, const Taps& x) {
+                    TapSum sum{image, tap_pixels * channels, filter, channels,
+                               (y.last - y.first) * (x.last - x.first)};
+                    if (sum.taps > 0) {
+                      sum.in += ((y.origin + y.first * window.y.dilation) * window.x.input +
+                                 x.origin + x.first * window.x.dilation) *
+                                channels;
+                      sum.weights += (y.first + x.first) * channels;
+                    }
+                    AddTaps(sum, bias, out, channels, bounds);
+                    out += channels;
+                  });
 }
 
 void Pool(const Window& window, bool average, Interval bounds, const float* in, float* out,

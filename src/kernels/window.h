@@ -35,6 +35,15 @@ int64_t ConvolveScratchBytes(const Window& window, const Dense& dense, const Thr
 void Convolve(const Window& window, const Dense& dense, const float* in, float* out,
               std::byte* scratch, const Threads& threads);
 
+// The reverse: the image `out` is its bias, plus a dense layer's result on each position's patch.
+int64_t SpreadScratchBytes(const Window& window, const Dense& dense);
+void Spread(const Window& window, const Dense& dense, const float* bias, const float* in,
+            float* out, std::byte* scratch, const Threads& threads);
+
+// Each channel by itself, with a filter [taps, channels] that is 1 high or 1 wide.
+void ConvolveDepthwise(const Window& window, const float* filter, const float* bias,
+                       Interval bounds, const float* in, float* out);
+
 // The largest or the mean of each window. Padding does not count.
 void Pool(const Window& window, bool average, Interval bounds, const float* in, float* out,
           const Threads& threads);

@@ -35,11 +35,11 @@ class Definition {
 
   xnn_runtime* CreateRuntime(pthreadpool* pool) {
     if (!accepted_) return nullptr;
-    const bool transposed = op_.kind == WindowKind::kTransposed;
-    DefineImage(op_.input, transposed, window_.input_channels, kInputId,
-                XNN_VALUE_FLAG_EXTERNAL_INPUT);
-    DefineImage(op_.output, !transposed, window_.output_channels, kOutputId,
-                XNN_VALUE_FLAG_EXTERNAL_OUTPUT);
+    const auto& [batch, y, x, inputs, outputs] = window_;
+    DefineTensor(op_.input, Dimensions(batch, y.input, x.input, inputs), nullptr, kInputId,
+                 XNN_VALUE_FLAG_EXTERNAL_INPUT);
+    DefineTensor(op_.output, Dimensions(batch, y.output, x.output, outputs), nullptr, kOutputId,
+                 XNN_VALUE_FLAG_EXTERNAL_OUTPUT);
     xnn_runtime* runtime = nullptr;
     const bool created =
         Succeeded(op_.filter ? DefineConvolution() : DefinePooling()) && accepted_ &&
@@ -64,14 +64,6 @@ class Definition {
                             subgraph_, quantized, encoding.zero_point, encoding.scale, shape.size(),
                             shape.data(), data, external_id, flags, &id));
     return id;
-  }
-
-  void DefineImage(const Encoding& encoding, bool yielded, int channels, uint32_t id,
-                   uint32_t flags) {
-    const auto extent = yielded ? &WindowAxis::output : &WindowAxis::input;
-    DefineTensor(encoding,
-                 Dimensions(window_.batch, window_.y.*extent, window_.x.*extent, channels), nullptr,
-                 id, flags);
   }
 
   // XNNPACK does not use a bias's scales, so the filter's stand in for them.
@@ -105,19 +97,10 @@ class Definition {
                                                  x.dilation, outputs / inputs, inputs, low, high,
                                                  kInputId, filter, bias, kOutputId, 0);
     }
-    if (op_.kind == WindowKind::kConvolution) {
-      return xnn_define_convolution_2d(subgraph_, y.before, x.after, y.after, x.before, y.size,
-                                       x.size, y.stride, x.stride, y.dilation, x.dilation,
-                                       op_.groups, inputs / op_.groups, outputs / op_.groups, low,
-                                       high, kInputId, filter, bias, kOutputId, 0);
-    }
-    // What lies beyond the last window.
-    const auto rest = [](const WindowAxis& axis) {
-      return axis.input + axis.before + axis.after - ((axis.output - 1) * axis.stride + axis.size);
-    };
-    return xnn_define_deconvolution_2d(subgraph_, y.before, x.after, y.after, x.before, rest(y),
-                                       rest(x), y.size, x.size, y.stride, x.stride, 1, 1, 1, inputs,
-                                       outputs, low, high, kInputId, filter, bias, kOutputId, 0);
+    return xnn_define_convolution_2d(subgraph_, y.before, x.after, y.after, x.before, y.size,
+                                     x.size, y.stride, x.stride, y.dilation, x.dilation, op_.groups,
+                                     inputs / op_.groups, outputs / op_.groups, low, high, kInputId,
+                                     filter, bias, kOutputId, 0);
   }
 
   xnn_status DefinePooling() {
@@ -143,7 +126,7 @@ class Definition {
 // Elements of the filter; for pooling, of one window over all channels.
 int64_t FilterSize(const WindowOperator& op) {
   const Window& window = op.window;
-  const bool mixes = op.kind == WindowKind::kConvolution || op.kind == WindowKind::kTransposed;
+  const bool mixes = op.kind == WindowKind::kConvolution;
   return CheckedProduct(CheckedProduct(window.area(), window.output_channels),
                         mixes ? window.input_channels / op.groups : 1);
 }
@@ -166,9 +149,7 @@ XnnpackOperator::XnnpackOperator(const WindowOperator& op, const Threads& thread
 
 int64_t XnnpackOperator::MemoryBytes(const WindowOperator& op) {
   const Window& window = op.window;
-  const int64_t pixels = op.kind == WindowKind::kTransposed
-                             ? int64_t{window.y.input} * window.x.input
-                             : int64_t{window.y.output} * window.x.output;
+  const int64_t pixels = int64_t{window.y.output} * window.x.output;
   const int64_t pointers = CheckedProduct(pixels, window.area());
   return pointers * int64_t{sizeof(void*)} +
          (op.filter ? FilterSize(op) * SizeOf(op.input.type) : 0);

@@ -10,12 +10,12 @@ struct xnn_runtime;
 
 namespace weft::kernels {
 
-enum class WindowKind : uint8_t { kConvolution, kDepthwise, kTransposed, kMaxPool, kAveragePool };
+enum class WindowKind : uint8_t { kConvolution, kDepthwise, kMaxPool, kAveragePool };
 
 // Everything is float32, or everything is 8-bit with an int32 bias.
 struct WindowOperator {
   WindowKind kind = WindowKind::kConvolution;
-  // A transposed convolution's is that of the convolution which it undoes, channels apart.
+
   Window window;
   int groups = 1;
   Interval bounds;

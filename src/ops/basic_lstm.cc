@@ -16,35 +16,32 @@ class BasicLstm final : public Op {
       : gates_(Check(node)),
         dense_(node, kWeights, kPreviousCell,
                [](const WeightSource& source, kernels::Store& store) {
-                 return Dense::Pack(source.Matrix(kWeights), source.LayerBias(kBias, kX, kWeights),
+                 const kernels::Weights weights = source.Matrix(kWeights);
+                 return Dense::Pack({&weights, 1}, source.LayerBias(kBias, kX, kWeights),
                                     Activation::kNone, {}, store);
                }) {}
 
   void Reshape(Step& step) const override {
-    Carver scratch;
-    std::optional<Dense> live;
-    const Dense& dense = dense_.Get(step, scratch, live);
+    const Packed<Dense>::InUse dense(dense_, step, nullptr);
     const int units = gates_.units;
     const int64_t batch = step.input(kX).shape.rank() > 0 ? step.input(kX).shape[0] : 1;
-    step.ExpectShape(kX, "input", {batch, dense.matrix.columns - units});
+    step.ExpectShape(kX, "input", {batch, dense->matrix.columns - units});
     step.SizeState(kPreviousHidden, "previous output state", batch, units);
     step.SizeState(kPreviousCell, "previous cell state", batch, units);
-    const int widths[] = {units, units, dense.matrix.columns, dense.matrix.rows};
+    const int widths[] = {units, units, dense->matrix.columns, dense->matrix.rows};
     for (int i = 0; i < 4; ++i) step.SetOutputShape({batch, widths[i]}, i);
-    for (const int width : widths) scratch.Take<float>(width + kernels::kMaxLanes);
-    step.scratch.bytes = scratch.size() + dense.BlockScratchBytes(1);
+    for (const int width : widths) dense.scratch.Take<float>(width + kernels::kMaxLanes);
+    step.scratch.bytes = dense.scratch.size() + dense->BlockScratchBytes(1);
   }
 
   void Run(Step& step) const override {
-    Carver scratch(step.scratch.data);
-    std::optional<Dense> live;
-    const Dense& dense = dense_.Get(step, scratch, live);
+    const Packed<Dense>::InUse dense(dense_, step, step.scratch.data);
     float* rows[4];  // One row of each output, as floats.
     for (int i = 0; i < 4; ++i)
-      rows[i] = scratch.Take<float>(step.output(i).shape[1] + kernels::kMaxLanes);
+      rows[i] = dense.scratch.Take<float>(step.output(i).shape[1] + kernels::kMaxLanes);
     const auto [hidden, cell, joined, sums] = rows;
     const int64_t units = gates_.units;
-    const int64_t features = dense.matrix.columns - units;
+    const int64_t features = dense->matrix.columns - units;
 
     for (int64_t row = 0; row < step.output().shape[0]; ++row) {
       const auto at = [&](const Value& value, int64_t width) {
@@ -59,7 +56,7 @@ class BasicLstm final : public Op {
       read(step.input(kX), joined, features);
       read(step.input(kPreviousHidden), joined + features, units);
       read(step.input(kPreviousCell), cell, units);
-      dense.RunBlock(joined, 1, 1, sums, scratch.rest());
+      dense->RunBlock(joined, 1, 1, sums, dense.scratch.rest());
       gates_.kernels.update(
           gates_, {.count = 1, .sums = sums, .hidden = hidden, .cell = cell, .out = hidden});
       for (int i = 0; i < 4; ++i) write(rows[i], step.output(i), step.output(i).shape[1]);

@@ -22,11 +22,9 @@ class FullyConnected final : public Op {
                }) {}
 
   void Reshape(Step& step) const override {
-    Carver scratch;
-    std::optional<Dense> live;
-    const Dense& dense = dense_.Get(step, scratch, live);
+    const Packed<Dense>::InUse dense(dense_, step, nullptr);
     const Value& in = step.input(0);
-    const int depth = dense.matrix.columns;
+    const int depth = dense->matrix.columns;
     Require(keep_dims_ ? in.shape.rank() > 0 && in.shape.back() == depth : in.count % depth == 0,
             "input 0 (input): expected rows of {}, found shape {}", depth, in.shape);
     for (int axis = 1; axis < in.shape.rank() && in.shape.back() != depth; ++axis) {
@@ -34,17 +32,15 @@ class FullyConnected final : public Op {
     }
     const int64_t rows = step.memo<int64_t>() = in.count / depth;
     Shape shape = keep_dims_ ? in.shape.Without(in.shape.rank() - 1) : Shape{rows};
-    shape.Append(dense.matrix.rows);
+    shape.Append(dense->matrix.rows);
     step.SetOutputShape(shape);
-    step.scratch.bytes = scratch.size() + dense.ScratchBytes(rows, step.session.threads);
+    step.scratch.bytes = dense.scratch.size() + dense->ScratchBytes(rows, step.session.threads);
   }
 
   void Run(Step& step) const override {
-    Carver scratch(step.scratch.data);
-    std::optional<Dense> live;
-    const Dense& dense = dense_.Get(step, scratch, live);
-    dense.Run(step.input(0).as<float>(), step.memo<int64_t>(), step.output().as<float>(),
-              scratch.rest(), step.session.threads);
+    const Packed<Dense>::InUse dense(dense_, step, step.scratch.data);
+    dense->Run(step.input(0).as<float>(), step.memo<int64_t>(), step.output().as<float>(),
+               dense.scratch.rest(), step.session.threads);
   }
 
  private:
@@ -81,7 +77,7 @@ class BatchMatMul final : public Op {
       return;
     }
     CheckWeights(y, "input 1 (y)", rank, options_.adj_y ? rank - 2 : rank - 1);
-    node.PackInputs(1, 2);
+    node.PackInputs(std::array{1});
     for (int64_t i = 0; i < y.shape.Count(0, rank - 2); ++i) {
       packed_.push_back(PackRight(WeightSource(node), y.shape, i, node.model.store));
     }
@@ -148,7 +144,7 @@ class BatchMatMul final : public Op {
       std::swap(y.rows, y.columns);
       std::swap(y.row_stride, y.column_stride);
     }
-    return Dense::Pack(y, {}, Activation::kNone, source.tensor(0)->grid, store);
+    return Dense::Pack({&y, 1}, {}, Activation::kNone, source.tensor(0)->grid, store);
   }
 
   Dense Right(const Step& step, int64_t index, Carver& scratch) const {

@@ -84,7 +84,7 @@ class EmbeddingLookup final : public Op {
 
   void Reshape(Step& step) const override {
     const Shape& table = step.input(1).shape;
-    if (converts_) ExpectDeclaredShapes(step, 1, 2);
+    if (converts_) ExpectDeclaredShapes(step, std::array{1});
     Require(table.rank() > 0, "input 1 (table) is a scalar");
     Shape shape = step.input(0).shape;
     shape.Append(table.Without(0));

@@ -49,12 +49,12 @@ void Prepare::CopiedInput(int index) const {
   for (int i = 1; i < output_count(); ++i) ExpectOutputType({type}, i);
 }
 
-bool Prepare::PackInputs(int first, int last) {
-  last = std::min(last, input_count());
-  for (int i = first; i < last; ++i) {
-    if (has_input(i) && !input(i).is_constant) return false;
+bool Prepare::PackInputs(std::span<const int> indices) {
+  if (std::ranges::any_of(indices, [&](int i) { return has_input(i) && !input(i).is_constant; }))
+    return false;
+  for (const int i : indices) {
+    if (has_input(i)) uses[i] = Use::kShapeOnly;
   }
-  for (int i = first; i < last; ++i) uses[i] = Use::kShapeOnly;
   return true;
 }
 

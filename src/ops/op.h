@@ -57,9 +57,9 @@ class Prepare {
   // An input whose elements go into the outputs as they are.
   void CopiedInput(int index) const;
 
-  // Whether the inputs from `first` up to `last` are constant or absent. If so they are to be
-  // packed now, and the model lets go of them.
-  bool PackInputs(int first, int last);
+  // Whether these inputs are constant or absent. If so they are to be packed now, and the model
+  // lets go of them.
+  bool PackInputs(std::span<const int> indices);
 
   const Node& node;
   const ModelParts& model;

@@ -24,24 +24,20 @@ class Svdf final : public Op {
     step.ExpectShape(0, "input", {batch, step.input(kFeatureWeights).tensor->shape[1]});
     step.SizeState(kState, "state", batch, filters_ * memory_);
     step.SetOutputShape({batch, filters_ / options_.rank});
-    Carver scratch;
-    std::optional<Weights> live;
-    const Weights& weights = weights_.Get(step, scratch, live);
-    scratch.Take<float>(batch * filters_);
-    scratch.Take<float>(filters_ * memory_);
+    const Packed<Weights>::InUse weights(weights_, step, nullptr);
+    weights.scratch.Take<float>(batch * filters_);
+    weights.scratch.Take<float>(filters_ * memory_);
     step.scratch.bytes =
-        scratch.size() + weights.features.ScratchBytes(batch, step.session.threads);
+        weights.scratch.size() + weights->features.ScratchBytes(batch, step.session.threads);
   }
 
   void Run(Step& step) const override {
-    Carver scratch(step.scratch.data);
-    std::optional<Weights> live;
-    const Weights& weights = weights_.Get(step, scratch, live);
+    const Packed<Weights>::InUse weights(weights_, step, step.scratch.data);
     const int64_t batch = step.input(0).shape[0];
-    auto* features = scratch.Take<float>(batch * filters_);
-    auto* history = scratch.Take<float>(filters_ * memory_);
-    weights.features.Run(step.input(0).as<float>(), batch, features, scratch.rest(),
-                         step.session.threads);
+    auto* features = weights.scratch.Take<float>(batch * filters_);
+    auto* history = weights.scratch.Take<float>(filters_ * memory_);
+    weights->features.Run(step.input(0).as<float>(), batch, features, weights.scratch.rest(),
+                          step.session.threads);
 
     const Value& state = step.input(kState);
     const Encoding encoding = state.tensor->encoding();
@@ -59,7 +55,7 @@ class Svdf final : public Op {
       kernels::Convert(remembered, encoding, history, {}, filters_ * memory_);
       for (int64_t unit = 0; unit < filters_ / options_.rank; ++unit) {
         *out++ = std::transform_reduce(history + unit * span, history + (unit + 1) * span,
-                                       weights.time + unit * span, weights.bias[unit]);
+                                       weights->time + unit * span, weights->bias[unit]);
       }
     }
     kernels::Activate(ToActivation(options_.fused_activation_function), step.output().as<float>(),
@@ -101,12 +97,11 @@ class Svdf final : public Op {
 
   static Weights Pack(const WeightSource& source, kernels::Store& store) {
     const kernels::Weights time = source.Matrix(kTimeWeights);
-    const kernels::Weights bias = source.tensor(kBias)
-                                      ? source.LayerBias(kBias, kState, kTimeWeights)
-                                      : kernels::Weights::Zeros(time.rows);
-    return {kernels::Dense::Pack(source.Matrix(kFeatureWeights), {}, Activation::kNone,
-                                 source.tensor(0)->grid, store),
-            store.PackVector({&time, 1}), store.PackVector({&bias, 1})};
+    const kernels::Weights features = source.Matrix(kFeatureWeights);
+    return {
+        kernels::Dense::Pack({&features, 1}, {}, Activation::kNone, source.tensor(0)->grid, store),
+        store.PackVector({&time, 1}),
+        store.PackBias(source.LayerBias(kBias, kState, kTimeWeights), time.rows)};
   }
 
   schema::SVDFOptionsT options_;

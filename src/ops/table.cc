@@ -8,9 +8,10 @@ std::span<const OpRow> AllOperators() {
   static const std::vector<OpRow> kTable = [] {
     using namespace ops;
     std::vector<OpRow> rows;
-    for (const Family family : {kBasicLstm, kControlFlow, kConversions, kDense, kElementwise,
-                                kGathers, kGenerators, kJoins, kLists, kPads, kRecurrentLayers,
-                                kReductions, kShapes, kStrided, kSvdf, kVariables, kWindows}) {
+    for (const Family family :
+         {kBasicLstm, kControlFlow, kConversions, kDense, kElementwise, kGathers, kGenerators,
+          kJoins, kLists, kPads, kRecurrentLayers, kReductions, kShapes, kStrided, kSvdf,
+          kVariables, kConvolutions, kPools}) {
       rows.insert(rows.end(), family.begin(), family.end());
     }
     std::ranges::sort(rows, {}, &OpRow::code);

@@ -42,7 +42,7 @@ namespace ops {
 using Family = std::span<const OpRow>;
 extern const Family kBasicLstm, kControlFlow, kConversions, kDense, kElementwise, kGathers,
     kGenerators, kJoins, kLists, kPads, kRecurrentLayers, kReductions, kShapes, kStrided, kSvdf,
-    kVariables, kWindows;
+    kVariables, kConvolutions, kPools;
 bool IsIn(Family family, OpCode code);
 inline bool IsElementwise(OpCode code) {
   return IsIn(kElementwise, code) || IsIn(kConversions, code);

@@ -90,7 +90,7 @@ Weights WeightSource::LayerBias(int index, int input, int weights) const {
 kernels::Dense PackDense(const WeightSource& source, Activation activation, kernels::Store& store) {
   const Encoding& grid = source.tensor(0)->grid;
   const Weights weights = IsNarrow(grid.type) ? source.Matrix(1) : source.Matrix(1).Signed();
-  return kernels::Dense::Pack(weights, source.LayerBias(2, 0, 1), activation, grid, store);
+  return kernels::Dense::Pack({&weights, 1}, source.LayerBias(2, 0, 1), activation, grid, store);
 }
 
 void CheckWeights(const Tensor& weights, std::string_view role, int rank, int axis) {
@@ -121,8 +121,8 @@ void CheckBias(const Prepare& node, int index, int64_t count, int input, int wei
       "input {} (bias): expected quantization scales, as the weights have, found none", index);
 }
 
-void ExpectDeclaredShapes(const Step& step, int first, int last) {
-  for (int i = first; i < last; ++i) {
+void ExpectDeclaredShapes(const Step& step, std::span<const int> inputs) {
+  for (const int i : inputs) {
     if (step.has_input(i)) step.ExpectShape(i, "weights", step.input(i).tensor->shape);
   }
 }

@@ -42,7 +42,7 @@ void CheckWeights(const Tensor& weights, std::string_view role, int rank, int ax
 // A layer's optional bias: floats, or integers if the layer is quantised.
 void CheckBias(const Prepare& node, int index, int64_t count, int input, int weights);
 // Weights that are not constant must have the shapes which they were checked with.
-void ExpectDeclaredShapes(const Step& step, int first, int last);
+void ExpectDeclaredShapes(const Step& step, std::span<const int> inputs);
 
 // Packs each matrix once, however many nodes use it.
 class ModelStore final : public kernels::Store {

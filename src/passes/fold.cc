@@ -45,7 +45,7 @@ bool MayFold(const Subgraph& subgraph, const Node& node, bool is_lowered) {
   // XNNPACK reads past its input, which here may end where the caller's memory does.
   return std::ranges::all_of(node.inputs, is_known) && node.code != kRecurrent &&
          subgraph.IsPure(node) && std::ranges::all_of(node.outputs, is_plain) &&
-         !ops::IsIn(ops::kWindows, node.code);
+         !ops::IsIn(ops::kConvolutions, node.code) && !ops::IsIn(ops::kPools, node.code);
 }
 
 // Runs the node, and makes its outputs constants. False if they are better left as they are.

@@ -1,0 +1,331 @@
+// Convolutions. Those over images go to XNNPACK. Those along one axis are small, and mostly wait on
+// their weights; they run on weft's own kernels, whose packed weights all interpreters share.
+#include <cmath>
+
+#include "kernels/convert.h"
+#include "kernels/elementwise.h"
+#include "ops/packed.h"
+#include "ops/table.h"
+#include "ops/window.h"
+
+namespace weft::ops {
+namespace {
+
+using kernels::Dense;
+using kernels::Weights;
+using kernels::Window;
+using kernels::WindowKind;
+using kernels::WindowOperator;
+
+// A depthwise filter [1, height, width, channels] has its scales along the last axis.
+void ReadDepthwiseFilter(const Weights& filter, int64_t channels, float* reals) {
+  if (!filter.row_scales) return filter.ReadAll(reals);
+  for (int i = 0; i < filter.columns; ++i) {
+    kernels::Convert(filter.data + int64_t{i} * SizeOf(filter.encoding.type),
+                     filter.RowEncoding(static_cast<int>(i % channels)), reals + i, {}, 1);
+  }
+}
+
+// Input 1 is the filter, and the optional bias follows the required inputs.
+class Convolution : public Op {
+ protected:
+  explicit Convolution(Prepare& node, int input = 0) : geometry_(Geometry::Of(node.node)) {
+    const int bias = std::max(input, 1) + 1;
+    const bool is_depthwise = node.node.code == OpCode::DEPTHWISE_CONV_2D;
+    node.ExpectOperands(bias, 1);
+    node.ExpectOutputType(
+        {node.Input(input, "input", {Type::kFloat32, Type::kInt8, Type::kUint8}).type});
+    CheckWeights(node.input(1), "input 1 (filter)", 4, is_depthwise ? 3 : 0);
+    filter_ = node.input(1).shape;
+    Require(!is_depthwise || filter_[0] == 1,
+            "input 1 (filter): expected shape [1, height, width, channels], found {}", filter_);
+    channels_ = filter_[is_depthwise ? 3 : 0];
+    CheckBias(node, bias, channels_, input, 1);
+    geometry_.y.size = static_cast<int>(filter_[1]);
+    geometry_.x.size = static_cast<int>(filter_[2]);
+  }
+
+  // Sizes the output, for an input whose channels are the filter's last axis. Leaves the window as
+  // the memo.
+  const Window& SlideOverInput(Step& step) const {
+    const Window& window = step.memo<Window>() = geometry_.Over(step.input(0).shape, channels_);
+    Require(window.input_channels == filter_[3],
+            "input 0 (input): expected {} channels, found shape {}", filter_[3],
+            step.input(0).shape);
+    step.SetOutputShape(OutputShape(window));
+    return window;
+  }
+
+  Geometry geometry_;
+  Shape filter_;
+  int64_t channels_;
+};
+
+// A dense layer over each position's patch.
+class PatchConvolution final : public Convolution {
+ public:
+  explicit PatchConvolution(Prepare& node)
+      : Convolution(node),
+        dense_(
+            node, 1, 3,
+            [activation = geometry_.activation](const WeightSource& source, kernels::Store& store) {
+              return PackDense(source, activation, store);
+            }) {}
+
+  void Reshape(Step& step) const override {
+    const Packed<Dense>::InUse dense(dense_, step, nullptr);
+    step.scratch.bytes = dense.scratch.size() +
+                         ConvolveScratchBytes(SlideOverInput(step), *dense, step.session.threads);
+  }
+
+  void Run(Step& step) const override {
+    const Packed<Dense>::InUse dense(dense_, step, step.scratch.data);
+    Convolve(step.memo<Window>(), *dense, step.input(0).as<float>(), step.output().as<float>(),
+             dense.scratch.rest(), step.session.threads);
+  }
+
+ private:
+  Packed<Dense> dense_;
+};
+
+class DepthwiseConvolution final : public Convolution {
+ public:
+  explicit DepthwiseConvolution(Prepare& node) : Convolution(node), weights_(node, 1, 3, Pack) {}
+
+  void Reshape(Step& step) const override {
+    SlideOverInput(step);
+    step.scratch.bytes = Packed<Taps>::InUse(weights_, step, nullptr).scratch.size();
+  }
+
+  void Run(Step& step) const override {
+    const Packed<Taps>::InUse weights(weights_, step, step.scratch.data);
+    const Value& out = step.output();
+    ConvolveDepthwise(step.memo<Window>(), weights->filter, weights->bias,
+                      ClampOf(geometry_.activation), step.input(0).as<float>(), out.as<float>());
+    if (!IsClamp(geometry_.activation))
+      kernels::Activate(geometry_.activation, out.as<float>(), out.count);
+  }
+
+ private:
+  struct Taps {
+    const float* filter;
+    const float* bias;
+  };
+
+  static Taps Pack(const WeightSource& source, kernels::Store& store) {
+    const Shape& shape = source.tensor(1)->shape;
+    auto* filter = reinterpret_cast<float*>(store.Allocate(shape.Count() * int64_t{sizeof(float)}));
+    if (filter) ReadDepthwiseFilter(source.Matrix(1), shape[3], filter);
+    return {filter, store.PackBias(source.LayerBias(2, 0, 1), static_cast<int>(shape[3]))};
+  }
+
+  Packed<Taps> weights_;
+};
+
+// Each input position adds a dense layer's result to a patch of the output.
+class TransposedConvolution final : public Convolution {
+ public:
+  explicit TransposedConvolution(Prepare& node)
+      : Convolution(node, kX), weights_(node, {1, kBias}, Pack) {
+    node.Input(kX, "input", {Type::kFloat32});
+    node.ShapeInput(0, "output_shape");
+  }
+
+  void Reshape(Step& step) const override {
+    const Shape out = step.Dimensions(0, "output_shape");
+    // The convolution that this one undoes.
+    const Window& window = step.memo<Window>() = geometry_.Over(out, filter_[3]);
+    Require(out[3] == channels_, "input 0 (output_shape): expected {} channels, found {}",
+            channels_, out);
+    step.ExpectShape(kX, "input", OutputShape(window));
+    step.SetOutputShape(out);
+    const Packed<Layer>::InUse weights(weights_, step, nullptr);
+    step.scratch.bytes = weights.scratch.size() + SpreadScratchBytes(window, weights->dense);
+  }
+
+  void Run(Step& step) const override {
+    const Packed<Layer>::InUse weights(weights_, step, step.scratch.data);
+    const Value& out = step.output();
+    Spread(step.memo<Window>(), weights->dense, weights->bias, step.input(kX).as<float>(),
+           out.as<float>(), weights.scratch.rest(), step.session.threads);
+    kernels::Activate(geometry_.activation, out.as<float>(), out.count);
+  }
+
+ private:
+  enum Slot : uint8_t { kX = 2, kBias };
+
+  struct Layer {
+    Dense dense;
+    const float* bias;
+  };
+
+  // The filter is [outputs, height, width, inputs]. The matrix has each tap's outputs in turn.
+  static Layer Pack(const WeightSource& source, kernels::Store& store) {
+    const Shape& shape = source.tensor(1)->shape;
+    std::vector<Weights> taps(shape[1] * shape[2], source.Matrix(1));
+    for (int64_t i = 0; Weights & tap : taps) {
+      tap.columns = static_cast<int>(shape[3]);
+      if (tap.data) tap.data += i++ * tap.columns * SizeOf(tap.encoding.type);
+    }
+    return {Dense::Pack(taps, {}, Activation::kNone, source.tensor(kX)->grid, store),
+            store.PackBias(source.LayerBias(kBias, kX, 1), static_cast<int>(shape[0]))};
+  }
+
+  Packed<Layer> weights_;
+};
+
+class XnnpackConvolution final : public Convolution {
+ public:
+  explicit XnnpackConvolution(Prepare& node)
+      : Convolution(node),
+        op_{.kind = node.node.code == OpCode::CONV_2D ? WindowKind::kConvolution
+                                                      : WindowKind::kDepthwise,
+            .bounds = ClampOf(geometry_.activation),
+            .input = node.input(0).encoding(),
+            .output = node.output().encoding()},
+        scales_(node.input(1).quantization.scales),
+        weights_(node, 1, 3, [this](const WeightSource& source, kernels::Store& store) {
+          return Copy(source, store);
+        }) {
+    if (!IsNarrow(op_.input.type)) return;
+    scales_.resize(channels_, node.input(1).encoding().scale);
+    op_.filter_scales = scales_;
+    op_.filter_zero_point = node.input(1).encoding().zero_point;
+  }
+
+  void Reshape(Step& step) const override {
+    const Packed<Arrays>::InUse weights(weights_, step, nullptr);
+    const WindowOperator op = Sized(step, *weights);
+    step.SetOutputShape(OutputShape(op.window));
+    step.scratch.bytes = weights.scratch.size();
+    if (weights_.is_constant() && step.output().count > 0) Create(op, step);
+  }
+
+  void Run(Step& step) const override {
+    if (!weights_.is_constant()) {
+      // XNNPACK packs when it creates a runtime, so weights that change need a new one.
+      step.memo<XnnpackRuntime>().Drop();
+      Create(Sized(step, *Packed<Arrays>::InUse(weights_, step, step.scratch.data)), step);
+    }
+    const Value& out = step.output();
+    step.memo<XnnpackRuntime>().xnnpack.Run(step.input(0).data, out.data);
+    if (!IsClamp(geometry_.activation))
+      kernels::Activate(geometry_.activation, out.as<float>(), out.count);
+  }
+
+ private:
+  struct Arrays {
+    std::byte* filter;
+    std::byte* bias;
+  };
+
+  // As floats if the convolution runs on floats.
+  Arrays Copy(const WeightSource& source, kernels::Store& store) const {
+    const Arrays copy{store.Allocate(filter_.Count() * SizeOf(op_.input.type)),
+                      store.Allocate(channels_ * 4)};
+    if (!copy.filter) return copy;
+    const Weights filter = source.Matrix(1);
+    const Weights bias = source.LayerBias(2, 0, 1);
+    std::fill_n(copy.bias, channels_ * 4, std::byte{});
+    if (IsNarrow(op_.input.type)) {
+      std::copy_n(filter.data, filter_.Count(), copy.filter);
+      if (bias) std::copy_n(bias.data, channels_ * 4, copy.bias);
+      return copy;
+    }
+    auto* reals = reinterpret_cast<float*>(copy.filter);
+    op_.kind == WindowKind::kDepthwise ? ReadDepthwiseFilter(filter, channels_, reals)
+                                       : filter.ReadAll(reals);
+    bias.ReadAll(reinterpret_cast<float*>(copy.bias));
+    return copy;
+  }
+
+  WindowOperator Sized(const Step& step, const Arrays& weights) const {
+    const Shape& in = step.input(0).shape;
+    WindowOperator op = op_;
+    op.window = geometry_.Over(in, channels_);
+    const int64_t group_channels = op.kind == WindowKind::kDepthwise ? 1 : filter_[3];
+    op.groups = static_cast<int>(in[3] / group_channels);
+    Require(op.groups > 0 && in[3] % group_channels == 0 && channels_ % op.groups == 0,
+            "input 0 (input): the channels of {} do not fit the filter {}", in, filter_);
+    op.filter = weights.filter;
+    op.bias = weights.bias;
+    return op;
+  }
+
+  static void Create(const WindowOperator& op, Step& step) {
+    auto& runtime = step.memo<XnnpackRuntime>();
+    runtime.Create(op, step.session);
+    if (!runtime.xnnpack) Fail(Status::kUnsupported, "XNNPACK refuses this convolution");
+  }
+
+  WindowOperator op_;
+  std::vector<float> scales_;
+  Packed<Arrays> weights_;
+};
+
+// XNNPACK also has the grouped convolutions, and lacks the dynamic-range ones.
+bool RunsOnXnnpack(const Tensor& in, const Tensor& filter, OpCode code) {
+  if (in.shape.rank() != 4 || filter.shape.rank() != 4 || in.IsFree(3) ||
+      in.shape[3] != filter.shape[3])
+    return true;
+  const bool is_dynamic_range =
+      IsNarrow(filter.type) && !IsNarrow(in.type) && !IsNarrow(in.grid.type);
+  return filter.shape[1] > 1 && filter.shape[2] > 1 &&
+         !(is_dynamic_range && code == OpCode::CONV_2D);
+}
+
+// Whether XNNPACK takes these 8-bit operands as they are. It gets any others as floats.
+bool FitsXnnpacks8Bits(const Tensor& in, const Tensor& filter, const Tensor* bias,
+                       const Tensor& out) {
+  const auto is_8bit = [&](const Tensor& tensor) {
+    return SizeOf(tensor.type) == 1 && tensor.type == in.type && tensor.quantization.present() &&
+           std::ranges::all_of(tensor.quantization.scales,
+                               [](float scale) { return std::isnormal(scale); });
+  };
+  const auto rescales = [&](float scale) {
+    const float ratio = in.encoding().scale * scale / out.encoding().scale;
+    return 0x1p-32F <= ratio && ratio < 1;
+  };
+  const Quantization& weights = filter.quantization;
+  return is_8bit(in) && is_8bit(filter) && is_8bit(out) &&
+         std::ranges::all_of(weights.scales, rescales) && !in.quantization.per_channel() &&
+         !out.quantization.per_channel() && (!bias || bias->type == Type::kInt32) &&
+         (in.type == Type::kUint8
+              ? !weights.per_channel()
+              : std::ranges::count(weights.zero_points, 0) == std::ssize(weights.scales));
+}
+
+Lowering LowerConvolution(const Subgraph& subgraph, const Node& node) {
+  const auto input = [&](int i) {
+    return node.input(i) == kAbsent ? nullptr : &subgraph.tensors[node.input(i)];
+  };
+  const bool stays_8bit =
+      input(0) && input(1) && node.outputs.size() == 1 && IsClamp(Geometry::Of(node).activation) &&
+      RunsOnXnnpack(*input(0), *input(1), node.code) &&
+      FitsXnnpacks8Bits(*input(0), *input(1), input(2), subgraph.tensors[node.outputs[0]]);
+  return stays_8bit ? AsIs(subgraph, node) : FirstOnReals(subgraph, node);
+}
+
+Lowering LowerTransposed(const Subgraph& /*subgraph*/, const Node& /*node*/) {
+  return {.real_inputs = 0b100, .real_outputs = true};
+}
+
+template <typename Own>
+std::unique_ptr<Op> MakeConvolution(Prepare& node) {
+  node.ExpectOperands(2, 1);
+  const bool own = node.input(0).type == Type::kFloat32 &&
+                   !RunsOnXnnpack(node.input(0), node.input(1), node.node.code);
+  return own ? Make<Own>(node) : Make<XnnpackConvolution>(node);
+}
+
+constexpr OpRow kRows[] = {
+    {OpCode::CONV_2D, MakeConvolution<PatchConvolution>, LowerConvolution},
+    {OpCode::DEPTHWISE_CONV_2D, MakeConvolution<DepthwiseConvolution>, LowerConvolution},
+    {OpCode::TRANSPOSE_CONV, Make<TransposedConvolution>, LowerTransposed},
+};
+
+}  // namespace
+
+constexpr Family kConvolutions = kRows;
+
+}  // namespace weft::ops
