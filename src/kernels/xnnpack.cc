@@ -3,6 +3,8 @@
 #include <xnnpack.h>
 
 #include <array>
+#include <span>
+#include <utility>
 #include <vector>
 
 namespace weft::kernels {
@@ -148,6 +150,14 @@ int64_t FilterSize(const WindowOperator& op) {
                         mixes ? window.input_channels / op.groups : 1);
 }
 
+// In newer releases xnn_setup_runtime plans memory anew, and another call only moves pointers.
+xnn_status SetUp(auto* runtime, std::span<const xnn_external_value> values, bool is_first) {
+  if constexpr (requires { xnn_setup_runtime_v2(runtime, values.size(), values.data()); }) {
+    if (!is_first) return xnn_setup_runtime_v2(runtime, values.size(), values.data());
+  }
+  return xnn_setup_runtime(runtime, values.size(), values.data());
+}
+
 }  // namespace
 
 XnnpackOperator::XnnpackOperator(const WindowOperator& op, const Threads& threads) {
@@ -176,8 +186,8 @@ int64_t XnnpackOperator::MemoryBytes(const WindowOperator& op) {
 
 void XnnpackOperator::Bind(const void* in, void* out) {
   const xnn_external_value values[] = {{kInputId, const_cast<void*>(in)}, {kOutputId, out}};
-  in_ = nullptr;
-  if (!Succeeded(xnn_setup_runtime(runtime_.get(), std::size(values), values))) {
+  const bool is_first = !std::exchange(in_, nullptr);
+  if (!Succeeded(SetUp(runtime_.get(), values, is_first))) {
     Fail(Status::kUnsupported, "XNNPACK cannot set the operator up");
   }
   in_ = in;
