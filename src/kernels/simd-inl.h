@@ -94,12 +94,10 @@ inline constexpr float kRounder = 0x1.8p23F;
 // round(value * gain) + zero_point, saturated, as T. `biased_zero` is zero_point + kRounder.
 template <typename T>
 HWY_INLINE auto Quantized(Floats value, Floats gain, Floats biased_zero) {
-  using Range = std::numeric_limits<T>;
-  const Floats q = Limit(hn::MulAdd(value, gain, biased_zero),
-                         {kRounder + Range::min(), kRounder + Range::max()});
-  const hn::Rebind<T, FloatTag> tag;
-  return hn::BitCast(tag, hn::TruncateTo(hn::RebindToUnsigned<decltype(tag)>(),
-                                         hn::BitCast(hn::RebindToUnsigned<FloatTag>(), q)));
+  // A positive float's bits grow with it. Highway 1.0.3's TruncateTo is wrong on AVX3_DL.
+  const Ints bits = hn::BitCast(kInts, hn::Max(hn::MulAdd(value, gain, biased_zero), Splat(1)));
+  return hn::DemoteTo(hn::Rebind<T, FloatTag>(),
+                      hn::Sub(bits, hn::BitCast(kInts, Splat(kRounder))));
 }
 
 // gain * tanh(slope * x), unlimited: x P(x²) / Q(x²), a minimax fit on [0, 9], with both factors in

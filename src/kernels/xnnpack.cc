@@ -28,8 +28,7 @@ std::array<size_t, 4> Dimensions(int a, int b, int c, int d) {
 class Definition {
  public:
   explicit Definition(const WindowOperator& op) : op_(op), window_(op.window) {
-    static const xnn_status kInitialized = xnn_initialize(nullptr);
-    accepted_ = Succeeded(kInitialized) && Succeeded(xnn_create_subgraph(2, 0, &subgraph_));
+    accepted_ = XnnpackOperator::IsAvailable() && Succeeded(xnn_create_subgraph(2, 0, &subgraph_));
   }
   Definition(const Definition&) = delete;
   Definition& operator=(const Definition&) = delete;
@@ -155,6 +154,11 @@ XnnpackOperator::XnnpackOperator(const WindowOperator& op, const Threads& thread
   // The first set-up allocates and later ones only move pointers, so have the first behind us.
   static std::byte placeholder;
   if (runtime_) Bind(&placeholder, &placeholder);
+}
+
+bool XnnpackOperator::IsAvailable() {
+  static const bool kStarted = Succeeded(xnn_initialize(nullptr));
+  return kStarted;
 }
 
 int64_t XnnpackOperator::MemoryBytes(const WindowOperator& op) {

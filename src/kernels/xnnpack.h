@@ -33,6 +33,9 @@ class XnnpackOperator {
   XnnpackOperator() = default;
   XnnpackOperator(const WindowOperator& op, const Threads& threads);
 
+  // False where XNNPACK cannot tell what CPU it is on.
+  static bool IsAvailable();
+
   // Roughly what XNNPACK allocates for it.
   static int64_t MemoryBytes(const WindowOperator& op);
 

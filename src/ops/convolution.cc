@@ -255,7 +255,10 @@ class XnnpackConvolution final : public Convolution {
   static void Create(const WindowOperator& op, Step& step) {
     auto& runtime = step.memo<XnnpackRuntime>();
     runtime.Create(op, step.session);
-    if (!runtime.xnnpack) Fail(Status::kUnsupported, "XNNPACK refuses this convolution");
+    if (runtime.xnnpack) return;
+    Fail(Status::kUnsupported, "XNNPACK {}",
+         kernels::XnnpackOperator::IsAvailable() ? "refuses this convolution"
+                                                 : "cannot start: is /proc mounted?");
   }
 
   WindowOperator op_;
