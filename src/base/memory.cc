@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include <sys/mman.h>
+
 #include <cstring>
 #include <new>
 
@@ -8,6 +10,20 @@
 #endif
 
 namespace weft {
+
+namespace {
+
+constexpr int64_t kPage = 4096;
+constexpr int64_t kManyPages = 32 * kPage;
+
+// One call costs less than a fault for each page. Where the kernel lacks it, the faults do the
+// work.
+void FaultIn(std::byte* data, int64_t size) {
+  const int64_t skipped = -reinterpret_cast<intptr_t>(data) & (kPage - 1);
+  madvise(data + skipped, size - skipped, MADV_POPULATE_WRITE);
+}
+
+}  // namespace
 
 void Budget::Charge(int64_t bytes) {
   if (bytes > limit_ - used_) {
@@ -24,6 +40,7 @@ Buffer::Buffer(Budget& budget, int64_t size, Contents contents) : Buffer() {
   size_ = size;
   data_ = static_cast<std::byte*>(operator new (size + kAlignment, std::align_val_t{kAlignment}));
 
+  if (size >= kManyPages) FaultIn(data_, size);
   const int64_t unset = contents == kUnset ? size : 0;
   std::memset(data_ + unset, 0, size + kAlignment - unset);
 #ifdef WEFT_ADDRESS_SANITIZER

@@ -37,33 +37,50 @@ void Spread(const void* from, int64_t from_stride, std::byte* to, int64_t to_str
   }
 }
 
-void PackInt8Row(const Weights& block, int row, std::byte* lane, int64_t step, int32_t& sum) {
-  const auto* source = reinterpret_cast<const int8_t*>(block.data) + row * block.row_stride;
-  int column = 0;
-  if (block.column_stride == 1) {
-    column = block.columns / 4 * 4;
-    Spread<4>(source, 4, lane, step, column / 4);
-    sum = std::accumulate(source, source + column, 0);
-  }
-  for (; column < RoundUp(block.columns, 4); ++column) {
-    const int8_t weight = column < block.columns ? source[column * block.column_stride] : int8_t{0};
-    lane[column / 4 * step + column % 4] = static_cast<std::byte>(weight);
-    sum += weight;
+constexpr int kMaxPanelRows = 4 * kMaxLanes;
+
+// Columns that are packed together. Their part of a panel fits the first cache.
+constexpr int kChunk = 64;
+
+// One row of a block, and where its first word goes.
+struct Lane {
+  const Weights* block;
+  int row;
+  std::byte* out;
+};
+
+// Packs `count` columns from `first`. `step` leads from one of the row's words to the next.
+void PackColumns(Format format, const Lane& lane, int first, int count, int64_t step) {
+  const Weights& block = *lane.block;
+  const int64_t size = SizeOf(block.encoding.type);
+  const std::byte* source =
+      block.data + (lane.row * block.row_stride + first * block.column_stride) * size;
+  if (format == Format::kInt8) {
+    int8_t words[kChunk];
+    if (block.column_stride != 1 || count % 4 != 0) {
+      std::ranges::fill(words, 0);
+      Spread<1>(source, block.column_stride, reinterpret_cast<std::byte*>(words), 1, count);
+      source = reinterpret_cast<std::byte*>(words);
+    }
+    Spread<4>(source, 4, lane.out + first / 4 * step, step, (count + 3) / 4);
+  } else if (format == Format::kFloat16) {
+    Spread<2>(source, 2 * block.column_stride, lane.out + first * step, step, count);
+  } else if (block.encoding.type == Type::kFloat32) {
+    Spread<4>(source, 4 * block.column_stride, lane.out + first * step, step, count);
+  } else {
+    float reals[kChunk];
+    block.Read(lane.row, first, count, reals);
+    Spread<4>(reals, 4, lane.out + first * step, step, count);
   }
 }
 
-void PackFloat32Row(const Weights& block, int row, std::byte* lane, int64_t step) {
-  if (block.encoding.type == Type::kFloat32) {
-    return Spread<4>(block.data + 4 * (row * block.row_stride), 4 * block.column_stride, lane, step,
-                     block.columns);
-  }
-  constexpr int kChunk = 256;
-  float reals[kChunk];
-  for (int64_t first = 0; first < block.columns; first += kChunk) {
-    const int count = static_cast<int>(std::min<int64_t>(kChunk, block.columns - first));
-    block.Read(row, static_cast<int>(first), count, reals);
-    Spread<4>(reals, 4, lane + first * step, step, count);
-  }
+int32_t RowSum(const Weights& block, int row) {
+  const auto* source = reinterpret_cast<const int8_t*>(block.data) + row * block.row_stride;
+  if (block.column_stride == 1) return std::accumulate(source, source + block.columns, 0);
+  int32_t sum = 0;
+  for (int column = 0; column < block.columns; ++column)
+    sum += source[column * block.column_stride];
+  return sum;
 }
 
 }  // namespace
@@ -138,21 +155,22 @@ Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {
     std::fill_n(matrix.scales, padded_rows, 0.0F);
     std::fill_n(matrix.sums, padded_rows, 0);
   }
-  int packed = 0;
-  for (const Weights& block : blocks) {
-    for (int row = 0; row < block.rows; ++row, ++packed) {
-      const int64_t panel = packed / panel_rows * panel_rows;
-      std::byte* lane = matrix.data + panel * row_bytes + (packed - panel) * lane_bytes;
-      const int64_t step = std::min(panel_rows, padded_rows - panel) * lane_bytes;
-      if (format == Format::kFloat32) {
-        PackFloat32Row(block, row, lane, step);
-      } else if (format == Format::kFloat16) {
-        Spread<2>(block.data + 2 * (row * block.row_stride), 2 * block.column_stride, lane, step,
-                  block.columns);
-      } else {
-        PackInt8Row(block, row, lane, step, matrix.sums[packed]);
-        matrix.scales[packed] = block.RowEncoding(row).scale;
-      }
+  const Weights* block = blocks.data();
+  int row = 0;
+  for (int64_t panel = 0; panel < matrix.rows; panel += panel_rows) {
+    Lane lanes[kMaxPanelRows];
+    const std::span in_panel(lanes, std::min(panel_rows, matrix.rows - panel));
+    for (int64_t i = 0; i < std::ssize(in_panel); ++i, ++row) {
+      if (row == block->rows) ++block, row = 0;
+      lanes[i] = {block, row, matrix.data + panel * row_bytes + i * lane_bytes};
+      if (format != Format::kInt8) continue;
+      matrix.scales[panel + i] = block->RowEncoding(row).scale;
+      matrix.sums[panel + i] = RowSum(*block, row);
+    }
+    const int64_t step = std::min(panel_rows, padded_rows - panel) * lane_bytes;
+    for (int first = 0, count = 0; first < matrix.columns; first += count) {
+      count = std::min(kChunk, matrix.columns - first);
+      for (const Lane& lane : in_panel) PackColumns(format, lane, first, count, step);
     }
   }
   return matrix;

@@ -152,7 +152,7 @@ XnnpackOperator::XnnpackOperator(const WindowOperator& op, const Threads& thread
   runtime_.reset(
       Definition(op).CreateRuntime(threads.WorkersFor(work) > 1 ? threads.pool() : nullptr));
   // The first set-up allocates and later ones only move pointers, so have the first behind us.
-  static std::byte placeholder;
+  alignas(kAlignment) static std::byte placeholder;
   if (runtime_) Bind(&placeholder, &placeholder);
 }
 

@@ -349,10 +349,13 @@ Node ToLayer(const Subgraph& subgraph, const Node& node, const Form& form) {
 
 // A float16 file widens a constant into each state, once. That is its initial value, not its input.
 bool WidensZerosIntoState(const Subgraph& subgraph, const Node& node) {
-  if (node.code != OpCode::DEQUANTIZE || node.input(0) == kAbsent || node.outputs.size() != 1) return false;
+  if (node.code != OpCode::DEQUANTIZE || node.input(0) == kAbsent || node.outputs.size() != 1)
+    return false;
   const Tensor& initial = subgraph.tensors[node.inputs[0]];
-  return subgraph.tensors[node.outputs[0]].is_variable && initial.is_constant && initial.type == Type::kFloat16 &&
-         std::ranges::all_of(std::span(initial.data.get(), initial.bytes()), [](std::byte part) { return part == std::byte{}; });
+  return subgraph.tensors[node.outputs[0]].is_variable && initial.is_constant &&
+         initial.type == Type::kFloat16 &&
+         std::ranges::all_of(std::span(initial.data.get(), initial.bytes()),
+                             [](std::byte part) { return part == std::byte{}; });
 }
 
 }  // namespace
@@ -383,7 +386,8 @@ std::string RoleName(int role, CellKind kind) {
 void DescribeFusedLayers(Graph& graph) {
   for (int index = 0; index < std::ssize(graph.subgraphs); ++index) {
     Subgraph& subgraph = graph.subgraphs[index];
-    std::erase_if(subgraph.nodes, [&](const Node& node) { return WidensZerosIntoState(subgraph, node); });
+    std::erase_if(subgraph.nodes,
+                  [&](const Node& node) { return WidensZerosIntoState(subgraph, node); });
     for (Node& node : subgraph.nodes) {
       AtNode(node, index, [&] {
         const Form form = FormOf(node);
