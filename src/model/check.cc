@@ -9,7 +9,7 @@ class CallChecker {
  public:
   struct Extent {
     int height = 0;    // How deep the calls below a subgraph go.
-    int64_t size = 0;  // Its operators, with each call replaced by the callee's.
+    int64_t size = 0;  // Its operators and tensors, with each call replaced by the callee's.
   };
 
   CallChecker(const Graph& graph, const Options& options)
@@ -27,8 +27,9 @@ class CallChecker {
     if (extents_[index]) return *extents_[index];
     Require(!entered_[index], "subgraph {} calls itself", index);
     entered_[index] = true;
-    Extent extent{.size = std::ssize(graph_.subgraphs[index].nodes)};
-    for (const Node& node : graph_.subgraphs[index].nodes) {
+    const Subgraph& subgraph = graph_.subgraphs[index];
+    Extent extent{.size = 1 + std::ssize(subgraph.nodes) + std::ssize(subgraph.tensors)};
+    for (const Node& node : subgraph.nodes) {
       AtNode(node, index, [&] {
         for (const int callee : node.Callees()) AddCall(callee, depth + 1, extent);
       });
@@ -45,8 +46,7 @@ class CallChecker {
     caller.height = std::max(caller.height, extent.height + 1);
     caller.size += extent.size;
     if (caller.size > options_.max_graph_size) {
-      Fail(Status::kLimitExceeded,
-           "its calls exceed the size limit (max_graph_size) of {} operators",
+      Fail(Status::kLimitExceeded, "its calls exceed the size limit (max_graph_size) of {}",
            options_.max_graph_size);
     }
   }

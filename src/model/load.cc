@@ -1,6 +1,7 @@
 #include "model/load.h"
 
 #include <cmath>
+#include <set>
 
 #include "model/check.h"
 
@@ -249,8 +250,12 @@ class Loader {
     Signature signature{.key = ReadText(source.signature_key()),
                         .subgraph = static_cast<int>(source.subgraph_index())};
     const Subgraph& subgraph = graph_.subgraphs[signature.subgraph];
+    // Each signature costs a look at its whole subgraph, so any that repeats one counts it again.
+    if (!named_.insert(signature.subgraph).second) {
+      CountTowardsSize(1 + std::ssize(subgraph.tensors) + std::ssize(subgraph.nodes));
+    }
     const auto read_ports = [&](const auto* list, std::vector<int> allowed) {
-      CountTowardsSize(1 + Length(list) + std::ssize(allowed));
+      CountTowardsSize(Length(list) + std::ssize(allowed));
       std::ranges::sort(allowed);
       std::vector<Signature::Port> ports;
       for (int i = 0; i < Length(list); ++i) {
@@ -272,6 +277,7 @@ class Loader {
   const Options& options_;
   Graph& graph_;
   int64_t size_ = 0;
+  std::set<int> named_;  // Subgraphs that have a signature.
 };
 
 }  // namespace

@@ -5,6 +5,9 @@
 namespace weft {
 namespace {
 
+// A stand-in's name is for messages only, and one tensor may get many stand-ins.
+constexpr size_t kMaxNameBytes = 128;
+
 class Lowerer {
  public:
   explicit Lowerer(Subgraph& subgraph)
@@ -54,7 +57,7 @@ class Lowerer {
   }
 
   int AddLike(int id, Type type, Quantization quantization, Encoding grid) {
-    return subgraph_.Add({.name = tensor(id).name,
+    return subgraph_.Add({.name = tensor(id).name.substr(0, kMaxNameBytes),
                           .type = type,
                           .quantization = std::move(quantization),
                           .shape = tensor(id).shape,

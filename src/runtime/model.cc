@@ -14,7 +14,7 @@ namespace weft {
 namespace {
 
 std::vector<PortInfo> ListPorts(const Subgraph& subgraph, const std::vector<int>& ids,
-                                std::span<const Signature::Port> named) {
+                                std::span<const Signature::Port> named, Budget& budget) {
   // One tensor may be several outputs, each with a name of its own.
   std::multimap<int, std::string_view> names;
   for (const Signature::Port& port : named) names.emplace(port.tensor, port.name);
@@ -23,6 +23,7 @@ std::vector<PortInfo> ListPorts(const Subgraph& subgraph, const std::vector<int>
     const auto name = names.lower_bound(id);
     const bool is_named = name != names.end() && name->first == id;
     ports.push_back({std::string(is_named ? name->second : subgraph.tensors[id].name), id, id});
+    budget.Charge(std::ssize(ports.back().name));
     if (is_named) names.erase(name);
   }
   return ports;
@@ -88,8 +89,8 @@ std::vector<EntryInfo> ListEntries(const Graph& graph) {
   const auto describe = [&](const Signature& signature) {
     const Subgraph& subgraph = graph.subgraphs[signature.subgraph];
     return EntryInfo{signature.key, signature.subgraph,
-                     ListPorts(subgraph, subgraph.inputs, signature.inputs),
-                     ListPorts(subgraph, subgraph.outputs, signature.outputs)};
+                     ListPorts(subgraph, subgraph.inputs, signature.inputs, *graph.budget),
+                     ListPorts(subgraph, subgraph.outputs, signature.outputs, *graph.budget)};
   };
   const auto main = std::ranges::find(graph.signatures, 0, &Signature::subgraph);
   std::vector<EntryInfo> entries = {describe(main == graph.signatures.end() ? Signature{} : *main)};
@@ -145,9 +146,7 @@ void Model::PrepareReachable(int index, bool is_entry) {
   for (const Node& node : subgraph.nodes) {
     for (const int callee : node.Callees()) {
       PrepareReachable(callee, false);
-      const bool is_new_initializer =
-          node.code == OpCode::CALL_ONCE && std::ranges::count(initializers_, callee) == 0;
-      if (is_new_initializer) initializers_.push_back(callee);
+      if (node.code == OpCode::CALL_ONCE) initializers_.insert(callee);
     }
   }
   routines_[index] =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <span>
 
 #include "ops/weights.h"
@@ -44,7 +45,7 @@ class Model {
   // The main subgraph, then each signature.
   std::span<const EntryInfo> entries() const { return entries_; }
   // The subgraphs of CALL_ONCE.
-  std::span<const int> initializers() const { return initializers_; }
+  const std::set<int>& initializers() const { return initializers_; }
   const std::map<std::string, int>& variables() const { return variables_; }
   // A hash of the file, which ties saved state to it.
   uint64_t fingerprint() const { return fingerprint_; }
@@ -62,7 +63,7 @@ class Model {
   uint64_t fingerprint_;
   std::vector<EntryInfo> entries_;
   std::vector<std::unique_ptr<Routine>> routines_;
-  std::vector<int> initializers_;
+  std::set<int> initializers_;
   std::map<std::string, int> variables_;
   std::vector<std::string> loop_notes_;
 };

@@ -15,7 +15,14 @@ Bytes ReadBytes(const std::filesystem::path& path) {
 std::unique_ptr<schema::ModelT> Unpack(std::span<const uint8_t> bytes) {
   flatbuffers::Verifier verifier(bytes.data(), bytes.size());
   if (bytes.size() < 8 || !schema::VerifyModelBuffer(verifier)) return nullptr;
-  return schema::UnPackModel(bytes.data());
+  std::unique_ptr<schema::ModelT> model = schema::UnPackModel(bytes.data());
+  // A tag without its table passes the verifier, but cannot be packed again.
+  for (const auto& subgraph : model->subgraphs) {
+    for (const auto& op : subgraph->operators) {
+      if (!op->builtin_options.value) op->builtin_options.type = schema::BuiltinOptions::NONE;
+    }
+  }
+  return model;
 }
 
 Bytes Pack(const schema::ModelT& model) {

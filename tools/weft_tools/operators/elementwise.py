@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from weft_tools.builder import options, type_code
 from weft_tools.operators.draw import (
     ALL_QUANTIZED,

@@ -127,6 +127,8 @@ def pool(d: Draw) -> None:
 
 
 def svdf(d: Draw) -> None:
+    if d.quantized:
+        return integer_svdf(d)
     batch, width, units, rank, memory = (d.integer(1, most) for most in (3, 20, 6, 3, 4))
     filters = units * rank
     operands = [
@@ -137,7 +139,24 @@ def svdf(d: Draw) -> None:
         d.graph.tensor([batch, memory * filters], variable=True),
     ]
     d.runs = memory + 1  # Until the first input has left the memory.
-    d.emit(operands, options("SVDF", d.pick("NONE", "RELU"), rank=rank))
+    return d.emit(operands, options("SVDF", d.pick("NONE", "RELU"), rank=rank))
+
+
+def integer_svdf(d: Draw) -> None:
+    batch, width, units, rank, memory = (d.integer(1, most) for most in (3, 20, 6, 3, 4))
+    filters, state = units * rank, Quantization(2**-9)
+    time = symmetric(d.rng.uniform(-0.3, 0.3, [filters, memory]), "int16")
+    bias = Quantization(float(state.scale * scale_of(time)[0]))
+    operands = [
+        d.data([batch, width]),
+        d.graph.constant(_weights(d, [filters, width], width, None)),
+        d.graph.constant(time),
+        d.graph.constant(encode(d.values([units], -1, 1), "int32", bias)),
+        d.graph.tensor([batch, memory * filters], "int16", state, variable=True),
+    ]
+    d.runs = memory + 1
+    # LiteRT demands RELU, and leaves applying it to an output range that starts at 0.
+    d.emit(operands, options("SVDF", "RELU", rank=rank), d.format(0, 4))
 
 
 FAMILY: Family = [
@@ -146,5 +165,5 @@ FAMILY: Family = [
     ("CONV_2D DEPTHWISE_CONV_2D", convolution, FLOAT + ALL_QUANTIZED + "hybrid"),
     ("TRANSPOSE_CONV", transpose_convolution, FLOAT + ALL_QUANTIZED + "hybrid"),
     ("AVERAGE_POOL_2D MAX_POOL_2D", pool, FLOAT + ALL_QUANTIZED),
-    ("SVDF", svdf, FLOAT + "hybrid"),
+    ("SVDF", svdf, FLOAT + "hybrid int8"),
 ]

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from weft_tools import LIBWEFT
 from weft_tools.isolation import isolated
-from weft_tools.race import layers, limit, load, models, onednn, report, setup, step
+from weft_tools.race import layers, limit, load, models, onednn, report, setup, step, stream
 from weft_tools.race.contest import Row, Settings
 from weft_tools.runners.weft import describe
 
@@ -62,6 +62,7 @@ def parse() -> argparse.Namespace:
     random.add_argument("--count", type=positive, default=30)
     race("models", help=".tflite files or case folders").add_argument("folder", type=Path)
     race("step", help="one streaming step, timed from C")
+    race("stream", help="a long stream, an idle interpreter, and `weft run` on many samples")
     loading = race("load", help="first result, memory and resizing")
     loading.add_argument("folder", type=Path, nargs="?", help="in place of the built-in layers")
     chart = commands.add_parser("chart", help="draws what --json saved")
@@ -90,6 +91,8 @@ def start(args: argparse.Namespace, settings: Settings) -> Iterator[Row]:
         return load.race(args.folder, settings)
     if args.command == "step":
         return step.race(settings)
+    if args.command == "stream":
+        return stream.race(settings)
     float_peak, int8_peak = (2e-9 * limit.peak(kind) for kind in ("float", "int8"))
     print(f"One core's peak: {float_peak:.0f} GFLOP/s, {int8_peak:.0f} GOP/s in int8")
     if args.command == "layers":
@@ -117,7 +120,7 @@ def main() -> int:
     rows = report.print_rows(start(args, settings), list(found))
     if not any(row.figures for row in rows):
         raise SystemExit("Nothing was measured.")
-    if args.command != "load":
+    if args.command not in ("load", "stream"):
         report.print_means(rows)
     if args.json:
         facts = {"cpu": cpu, "threads": args.threads, "seed": vars(args).get("seed")}
