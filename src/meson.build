@@ -55,6 +55,7 @@ core_sources = files(
   'ops/convolution.cc',
   'ops/dense.cc',
   'ops/elementwise.cc',
+  'ops/fused_forms.cc',
   'ops/fused_layers.cc',
   'ops/gather.cc',
   'ops/generate.cc',

@@ -44,11 +44,21 @@ enum LstmGate : uint8_t { kInputGate, kForgetGate, kCellGate, kOutputGate };
 enum GruGate : uint8_t { kUpdateGate, kResetGate, kCandidateGate };
 inline constexpr int kMaxGates = 4;
 
+// clamp(slope * z + offset, bounds), in place of a gate's sigmoid. Its numbers are the file's own,
+// so they are near 1/2, 0 and 1, but in float16 not exactly.
+struct HardGate {
+  float slope = 0;  // 0: the gate is a sigmoid.
+  float offset = 0.5F;
+  Interval bounds = {0, 1};
+
+  bool operator==(const HardGate&) const = default;
+};
+
 struct CellOptions {
   CellKind kind = CellKind::kRnn;
   Activation activation = Activation::kTanh;
-  float hard_gate_slope = 0;  // Above 0, a gate is clamp(slope * z + 1/2, 0, 1) and no sigmoid.
-  float cell_clip = 0;        // 0: none.
+  HardGate hard_gate;
+  float cell_clip = 0;  // 0: none.
   float projection_clip = 0;
   Encoding unprojected;  // What a full-integer LSTM rounds to before its projection.
 

@@ -18,8 +18,4 @@ std::string_view ToString(Type type) {
   return {};
 }
 
-int SizeOf(Type type) {
-  return VisitType(type, [](auto element) { return static_cast<int>(sizeof(element)); });
-}
-
 }  // namespace weft

@@ -24,7 +24,6 @@ enum class Type : int8_t {
 
 // Empty for a number that is none of the above.
 std::string_view ToString(Type type);
-int SizeOf(Type type);
 
 // The types of quantised activations.
 constexpr bool IsNarrow(Type type) {
@@ -57,6 +56,10 @@ decltype(auto) VisitType(Type type, const Visitor& visit) {
     case Type::kBool: return visit(uint8_t{});
     default: return visit(int32_t{});
   }
+}
+
+inline int SizeOf(Type type) {
+  return VisitType(type, [](auto element) { return static_cast<int>(sizeof(element)); });
 }
 
 }  // namespace weft

@@ -17,8 +17,9 @@ namespace {
 // The others differ from it only by tests that the compiler then drops.
 template <bool kPlain>
 HWY_INLINE Floats GateFunction(const CellOptions& options, Floats sum) {
-  if (kPlain || options.hard_gate_slope == 0) return GateSigmoid(sum);
-  return Limit(hn::MulAdd(sum, Splat(options.hard_gate_slope), Splat(0.5F)), {0, 1});
+  const HardGate& hard = options.hard_gate;
+  if (kPlain || hard.slope == 0) return GateSigmoid(sum);
+  return Limit(hn::MulAdd(sum, Splat(hard.slope), Splat(hard.offset)), hard.bounds);
 }
 
 template <bool kPlain>
@@ -207,7 +208,7 @@ Rounding Rounding::Of(const Encoding& grid, float clip) {
 GateKernels FindGateKernels(const Gates& gates) {
   const Gate& forget = gates.gate[kForgetGate];  // It has whatever any gate has.
   const bool plain = gates.options.activation == Activation::kTanh &&
-                     gates.options.hard_gate_slope == 0 && !forget.diagonal && !forget.peephole &&
+                     gates.options.hard_gate.slope == 0 && !forget.diagonal && !forget.peephole &&
                      !forget.norm_scale;
   return HWY_DYNAMIC_DISPATCH(KernelsFor)(gates.options.kind, plain);
 }

@@ -1,125 +1,11 @@
 #include "ops/fused_layers.h"
 
-#include <array>
-
+#include "ops/fused_forms.h"
 #include "ops/op.h"
 #include "ops/weights.h"
 
 namespace weft {
 namespace {
-
-// For one direction, the file's input slot of each role.
-class Slots {
- public:
-  Slots() { slots_.fill(kAbsent); }
-
-  int operator[](int role) const { return slots_[role]; }
-
-  // Gives consecutive slots to `count` roles.
-  Slots& Assign(int role, int first_slot, int count = 1) {
-    for (int i = 0; i < count; ++i) slots_[role + i] = first_slot + i;
-    return *this;
-  }
-
-  static Slots Rnn(int first) {
-    return Slots()
-        .Assign(kInput, 0)
-        .Assign(kInputWeights, first)
-        .Assign(kRecurrentWeights, first + 1)
-        .Assign(kBias, first + 2)
-        .Assign(kHiddenState, first + 3);
-  }
-
-  static Slots Lstm(int first, int state) {
-    return Slots()
-        .Assign(kInput, 0)
-        .Assign(kInputWeights, first, 8)
-        .Assign(kPeepholes + int{kInputGate}, first + 8, 2)
-        .Assign(kPeepholes + int{kOutputGate}, first + 10)
-        .Assign(kBias, first + 11, 4)
-        .Assign(kProjection, first + 15, 2)
-        .Assign(kHiddenState, state, 2);
-  }
-
- private:
-  std::array<int, kInputRoles> slots_{};
-};
-
-// What the operator's code and options say.
-struct Form {
-  std::vector<Slots> directions;
-  std::vector<int> input_counts;
-  CellOptions cell;
-  bool one_step = false;
-  bool time_major = true;
-  bool merged = false;
-
-  // The six options tables share their field names.
-  template <typename Table>
-  void Read(const Table& table) {
-    cell.activation = ToActivation(table.fused_activation_function);
-    if constexpr (requires { table.cell_clip; }) {
-      Require(table.cell_clip >= 0, "cell_clip: expected 0 or more, found {}", table.cell_clip);
-      Require(table.proj_clip >= 0, "proj_clip: expected 0 or more, found {}", table.proj_clip);
-      cell.kind = CellKind::kLstm;
-      cell.cell_clip = table.cell_clip;
-      cell.projection_clip = table.proj_clip;
-    }
-    if constexpr (requires { table.time_major; }) time_major = table.time_major;
-    if constexpr (requires { table.merge_outputs; }) merged = table.merge_outputs;
-  }
-
-  // Older files give some operators the table of a simpler one.
-  template <typename Table, typename OlderTable = Table>
-  void ReadOptions(const Node& node) {
-    const auto* older = node.FindOptions<OlderTable>();
-    older ? Read(*older) : Read(node.Options<Table>());
-  }
-};
-
-// No directions if the node is not one of those to rewrite.
-Form FormOf(const Node& node) {
-  using namespace schema;
-  const auto one_lstm = [] { return Slots::Lstm(1, 18).Assign(kLayerNorm, 20, 4); };
-  Form form;
-  switch (node.code) {
-    case OpCode::RNN:
-      form = {{Slots::Rnn(1)}, {5}, {}, /*one_step=*/true};
-      form.ReadOptions<RNNOptionsT>(node);
-      break;
-    case OpCode::UNIDIRECTIONAL_SEQUENCE_RNN:
-      form = {{Slots::Rnn(1)}, {5}};
-      form.ReadOptions<SequenceRNNOptionsT>(node);
-      break;
-    case OpCode::BIDIRECTIONAL_SEQUENCE_RNN:
-      form = {{Slots::Rnn(1).Assign(kAuxInput, 9).Assign(kAuxWeights, 10),
-               Slots::Rnn(5).Assign(kAuxInput, 9).Assign(kAuxWeights, 11)},
-              {12}};
-      form.ReadOptions<BidirectionalSequenceRNNOptionsT, SequenceRNNOptionsT>(node);
-      break;
-    case OpCode::LSTM: {
-      const LSTMKernelType kernel = node.Options<LSTMOptionsT>().kernel_type;
-      if (kernel == LSTMKernelType::BASIC) break;
-      Require(kernel == LSTMKernelType::FULL, "kernel_type {} is unknown",
-              static_cast<int>(kernel));
-      form = {{one_lstm()}, {20, 24}, {}, /*one_step=*/true};
-      form.ReadOptions<LSTMOptionsT>(node);
-      break;
-    }
-    case OpCode::UNIDIRECTIONAL_SEQUENCE_LSTM:
-      form = {{one_lstm()}, {20, 24}};
-      form.ReadOptions<UnidirectionalSequenceLSTMOptionsT, LSTMOptionsT>(node);
-      break;
-    case OpCode::BIDIRECTIONAL_SEQUENCE_LSTM:
-      form = {{Slots::Lstm(1, 35).Assign(kAuxInput, 39).Assign(kAuxWeights, 40, 4),
-               Slots::Lstm(18, 37).Assign(kAuxInput, 39).Assign(kAuxWeights, 44, 4)},
-              {48}};
-      form.ReadOptions<BidirectionalSequenceLSTMOptionsT, LSTMOptionsT>(node);
-      break;
-    default: break;
-  }
-  return form;
-}
 
 // Checks one direction, and yields its tensors by role.
 class DirectionReader {
@@ -359,29 +245,6 @@ bool WidensZerosIntoState(const Subgraph& subgraph, const Node& node) {
 }
 
 }  // namespace
-
-std::string RoleName(int role, CellKind kind) {
-  const bool is_lstm = kind == CellKind::kLstm;
-  if (role < kInputWeights) {
-    constexpr std::string_view kNames[] = {"input", "aux_input",    "steps",
-                                           "mask",  "hidden_state", "cell_state"};
-    return std::string(role == kHiddenState && is_lstm ? "output_state" : kNames[role]);
-  }
-  if (role >= kProjection) return role == kProjection ? "projection_weights" : "projection_bias";
-  constexpr std::string_view kGates[] = {"input", "forget", "cell", "output"};
-  constexpr std::string_view kRnnNames[] = {
-      "weights", "recurrent_weights", "aux_weights", "", "bias", "", ""};
-  constexpr std::string_view kLstmNames[] = {"input_to_{}_weights",
-                                             "recurrent_to_{}_weights",
-                                             "aux_input_to_{}_weights",
-                                             "cell_to_{}_weights",
-                                             "{}_gate_bias",
-                                             "",
-                                             "{}_layer_norm_coefficients"};
-  const int group = (role - kInputWeights) / kMaxGates;
-  return fmt::format(fmt::runtime(is_lstm ? kLstmNames[group] : kRnnNames[group]),
-                     kGates[(role - kInputWeights) % kMaxGates]);
-}
 
 void DescribeFusedLayers(Graph& graph) {
   for (int index = 0; index < std::ssize(graph.subgraphs); ++index) {

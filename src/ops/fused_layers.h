@@ -8,7 +8,4 @@ namespace weft {
 // An LSTM with kernel_type BASIC stays as it is.
 void DescribeFusedLayers(Graph& graph);
 
-// The format's name for an operand, such as "input_to_forget_weights".
-std::string RoleName(int role, CellKind kind);
-
 }  // namespace weft

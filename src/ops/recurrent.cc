@@ -2,7 +2,7 @@
 #include "kernels/recurrent.h"
 
 #include "kernels/convert.h"
-#include "ops/fused_layers.h"
+#include "ops/fused_forms.h"
 #include "ops/packed.h"
 #include "ops/table.h"
 

@@ -9,11 +9,9 @@ namespace {
 // No converter nests deeper, and a hostile file must not.
 constexpr int kMaxDepth = 7;
 
-// clamp(slope * v + offset, low, high), built up from the outside in.
-struct Ramp {
-  float slope = 1;
-  float offset = 0;
-  Interval bounds;
+// A hard gate, built up from the outside in.
+struct Ramp : HardGate {
+  Ramp() : HardGate{1, 0, {}} {}
 
   void ClampFirst(Interval inner) {
     bounds = {std::max(bounds.low, slope * inner.low + offset),
@@ -21,7 +19,7 @@ struct Ramp {
   }
 
   bool IsHardSigmoid() const {
-    const auto near = [](float value, float wanted) { return std::abs(value - wanted) < 1e-6F; };
+    const auto near = [](float value, float wanted) { return std::abs(value - wanted) < 1e-3F; };
     return near(offset, 0.5F) && near(bounds.low, 0) && near(bounds.high, 1);
   }
 };
@@ -101,7 +99,7 @@ std::optional<GateMatch> AffineReader::Gate(int id) const {
   for (int depth = 0; depth < kMaxDepth && wiring_.Writer(id); ++depth) {
     id = Absorb(wiring_, *wiring_.Writer(id), ramp);
     if (!ramp.IsHardSigmoid() || !std::isnormal(ramp.slope)) continue;
-    if (std::optional<Affine> sum = Sum(id)) return GateMatch{std::move(*sum), ramp.slope};
+    if (std::optional<Affine> sum = Sum(id)) return GateMatch{std::move(*sum), ramp};
   }
   return {};
 }

@@ -38,7 +38,7 @@ struct Unactivated {
 
 struct GateMatch {
   Affine sum;
-  float hard_slope = 0;  // 0: a sigmoid.
+  HardGate hard;
 };
 
 class AffineReader {

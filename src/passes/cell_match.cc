@@ -19,14 +19,13 @@ class CellMatcher {
       if (!forget || !input) continue;
       const Unactivated candidate = read_.BeforeActivation(input->value);
       const std::optional<Affine> sum = read_.Sum(candidate);
-      const float slope = output->gate.hard_slope;
-      if (!sum || candidate.activation != new_cell.activation || forget->gate.hard_slope != slope ||
-          input->gate.hard_slope != slope ||
-          !HasRowsOf(wiring_.tensor(forget->value), sum->width)) {
+      const HardGate& hard = output->gate.hard;
+      if (!sum || candidate.activation != new_cell.activation || forget->gate.hard != hard ||
+          input->gate.hard != hard || !HasRowsOf(wiring_.tensor(forget->value), sum->width)) {
         continue;
       }
       const Affine* sums[] = {&input->gate.sum, &forget->gate.sum, &*sum, &output->gate.sum};
-      if (auto match = EitherWay({CellKind::kLstm, candidate.activation, slope}, sums)) {
+      if (auto match = EitherWay({CellKind::kLstm, candidate.activation, hard}, sums)) {
         match->cell = forget->value;
         match->new_cell = new_cell.tensor;
         return match;
@@ -124,9 +123,9 @@ class CellMatcher {
 
   std::optional<CellMatch> GruGates(CellKind kind, const Gated& update, const GateMatch& reset,
                                     Activation activation) const {
-    if (reset.hard_slope != update.gate.hard_slope) return {};
+    if (reset.hard != update.gate.hard) return {};
     const Affine* sums[] = {&update.gate.sum, &reset.sum};
-    return Assemble({kind, activation, reset.hard_slope}, sums, update.value);
+    return Assemble({kind, activation, reset.hard}, sums, update.value);
   }
 
   // n = W·x + b + r * (R·h + b)

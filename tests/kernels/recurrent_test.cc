@@ -38,7 +38,7 @@ constexpr Case kCases[] = {
      .outputs = 35},
     {.name = "DiagonalNorm", .batch = 2, .units = 18, .norm = true, .diagonal = true},
     {.name = "Aux", .batch = 5, .steps = 23, .aux = 11},
-    {.name = "HardGatesRelu", .options = {kLstm, Activation::kRelu, 0.2F}},
+    {.name = "HardGatesRelu", .options = {kLstm, Activation::kRelu, {0.2F}}},
     {.name = "MaskedLstm", .batch = 4, .steps = 9, .masked = true},
     {.name = "Int8Lstm", .batch = 3, .units = 33, .outputs = 9, .aux = 5, .int8 = true},
     {.name = "Rnn", .options = {kRnn}, .batch = 2, .units = 50},
@@ -46,7 +46,7 @@ constexpr Case kCases[] = {
     {.name = "GruResetAfter", .options = {kGruResetAfter}, .batch = 3, .units = 20},
     {.name = "GruResetBefore", .options = {kGruResetBefore}, .batch = 3, .units = 20},
     {.name = "MaskedHardGru",
-     .options = {kGruResetBefore, Activation::kNone, 1.0F / 6},
+     .options = {kGruResetBefore, Activation::kNone, {0.1666F, 0.4998F, {0, 0.9996F}}},
      .batch = 3,
      .masked = true},
     {.name = "Int8Gru", .options = {kGruResetAfter}, .units = 40, .int8 = true},
@@ -134,8 +134,9 @@ class PlainCell {
   }
 
   double Gate(double z) const {
-    return options_.hard_gate_slope > 0 ? std::clamp(options_.hard_gate_slope * z + 0.5, 0.0, 1.0)
-                                        : 1 / (1 + std::exp(-z));
+    const HardGate& hard = options_.hard_gate;
+    if (hard.slope == 0) return 1 / (1 + std::exp(-z));
+    return std::clamp<double>(hard.slope * z + hard.offset, hard.bounds.low, hard.bounds.high);
   }
 
   double Act(double z) const {

@@ -197,6 +197,29 @@ Builder UnrolledRnn(int steps, bool feedback, bool constant_weights) {
   return b;
 }
 
+// Keras 3 writes it as relu6(x + 3) * (1 / 6), and float16 has no exact sixth.
+TEST(Passes, RecoverAHardSigmoidWithItsRoundedConstants) {
+  Builder b;
+  const Dimensions shape = {2, 3};
+  const int x = b.Input(shape);
+  const int h = b.Input(shape);
+  const auto sum = [&](int state) {
+    return b.Apply(OpCode::ADD,
+                   {b.Apply(OpCode::FULLY_CONNECTED, {x, b.RandomFloats({3, 3})}),
+                    b.Apply(OpCode::FULLY_CONNECTED, {state, b.RandomFloats({3, 3})})});
+  };
+  const auto gate = [&] {
+    const int clamped = b.Apply(OpCode::RELU6, {b.Apply(OpCode::ADD, {sum(h), b.Floats({}, {3})})});
+    return b.Apply(OpCode::MUL, {clamped, b.Floats({}, {0.16662598F})});
+  };
+  const int z = gate();
+  const int candidate = b.Apply(OpCode::TANH, {sum(b.Apply(OpCode::MUL, {gate(), h}))});
+  const int added = b.Apply(OpCode::MUL, {b.Apply(OpCode::SUB, {b.Floats({}, {1}), z}), candidate});
+  const Bytes file = b.Finish({b.Apply(OpCode::ADD, {b.Apply(OpCode::MUL, {z, h}), added})});
+  EXPECT_THAT(ExpectSameValues(file),
+              ::testing::Optional(ElementsAre("GRU (reset before) from one step")));
+}
+
 TEST(Unrolled, TellsInputFromStateByTheChain) {
   EXPECT_THAT(ExpectSameValues(Pack(UnrolledRnn(5, false, true).model)),
               ::testing::Optional(ElementsAre("RNN from unrolled steps")));
