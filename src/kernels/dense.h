@@ -29,7 +29,8 @@ struct Dense {
   }
 
   // At most kBlockRows of a layer's `all_rows`.
-  void RunBlock(const float* in, int rows, int64_t all_rows, float* out, std::byte* scratch) const;
+  void RunBlock(const float* in, int rows, int64_t all_rows, float* out, int64_t out_stride,
+                std::byte* scratch) const;
   void Run(const float* in, int64_t rows, float* out, std::byte* scratch,
            const Threads& threads) const;
 };

@@ -124,7 +124,7 @@ Format NarrowestFormat(std::span<const Weights> blocks, bool integer_products) {
   const auto is_half = [](const Weights& block) { return block.encoding.type == Type::kFloat16; };
   const int64_t elements = std::ssize(blocks) * blocks[0].rows * blocks[0].columns;
   const bool narrow = std::ranges::all_of(blocks, is_half) && elements > kMinFloat16Elements &&
-                      FindProductKernel(Format::kFloat16).multiply;
+                      blocks[0].rows > 1 && FindProductKernel(Format::kFloat16).multiply;
   return narrow ? Format::kFloat16 : Format::kFloat32;
 }
 
@@ -137,13 +137,14 @@ Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {
   const int64_t lane_bytes = format == Format::kFloat16 ? 2 : 4;
   const int64_t row_bytes = matrix.depth * lane_bytes;
   const int64_t panel_rows = int64_t{kernel.panel_strips} * kernel.lanes;
-  const int64_t padded_rows = int64_t{matrix.strips} * kernel.lanes;
+  const int64_t lane_count = int64_t{matrix.strips} * kernel.lanes;
+  const int64_t padded_rows = matrix.rows == 1 ? 1 : lane_count;
   matrix.bytes = CheckedProduct(padded_rows, row_bytes);
   matrix.data = carver.Take<std::byte>(matrix.bytes);
   if (format == Format::kInt8) {
     matrix.staged_row_bytes = RoundUp(matrix.columns, kMaxLanes) + 8;
-    matrix.scales = carver.Take<float>(padded_rows);
-    matrix.sums = carver.Take<int32_t>(padded_rows);
+    matrix.scales = carver.Take<float>(lane_count);
+    matrix.sums = carver.Take<int32_t>(lane_count);
   }
   if (!matrix.data) return matrix;
 
@@ -152,8 +153,8 @@ Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {
     std::fill(matrix.data + last_panel * row_bytes, matrix.data + matrix.bytes, std::byte{});
   }
   if (format == Format::kInt8) {
-    std::fill_n(matrix.scales, padded_rows, 0.0F);
-    std::fill_n(matrix.sums, padded_rows, 0);
+    std::fill_n(matrix.scales, lane_count, 0.0F);
+    std::fill_n(matrix.sums, lane_count, 0);
   }
   const Weights* block = blocks.data();
   int row = 0;

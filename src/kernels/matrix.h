@@ -47,7 +47,7 @@ struct Product;
 
 // A strip is one vector of rows, and a panel a few strips; the last may have fewer. A panel holds
 // its rows' first column (for int8, their first four), then their next, and so on, so that a
-// product reads it as one stream.
+// product reads it as one stream. A matrix of one row is just that row, and never float16.
 struct Matrix {
   Format format = Format::kFloat32;
   int rows = 0;

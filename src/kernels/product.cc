@@ -219,11 +219,31 @@ HWY_INLINE int NextPart(int left, int most) {
   return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
 }
 
+// A matrix of one row would fill one lane in a strip, so it is kept as it is and runs along the
+// lanes.
+template <typename Arithmetic>
+void MultiplyByOneRow(const Matrix& matrix, const Product& p) {
+  using Tag = hn::DFromV<typename Arithmetic::Vector>;
+  using Word = hn::TFromD<Tag>;
+  for (int row = 0; row < p.count; ++row) {
+    const std::byte* in = Arithmetic::Row(matrix, p, row);
+    auto sum = hn::Zero(Tag());
+    ForEachVector(matrix.depth, [&](int64_t i, int lanes) HWY_ATTR {
+      sum = Arithmetic::Add(sum, LoadSome(reinterpret_cast<const Word*>(in) + i, lanes),
+                            LoadSome(reinterpret_cast<const Word*>(matrix.data) + i, lanes));
+    });
+    const float* add = p.add + row * p.add_stride;
+    sum = hn::Add(hn::SumOfLanes(Tag(), sum), Arithmetic::Start(add));
+    p.out[row * p.out_stride] = hn::GetLane(Arithmetic::Finish(sum, matrix, 0, in, add));
+  }
+}
+
 template <typename Arithmetic>
 void MultiplyAll(const Matrix& matrix, const Product& p) {
   static constexpr auto kTiles = AllTiles<Arithmetic>(
       std::make_integer_sequence<int, (Arithmetic::kTileRows + 1) * kPanelStrips>());
   Arithmetic::Stage(matrix, p);
+  if (matrix.rows == 1) return MultiplyByOneRow<Arithmetic>(matrix, p);
   const int last = (matrix.strips - 1) / kPanelStrips * kPanelStrips;
   for (int done = 0; done <= last; done += kPanelStrips) {
     const int strip = p.backwards ? last - done : done;

@@ -64,12 +64,20 @@ void ForEachRun(const Window& window, Float* image, const Taps& y, const Taps& x
   }
 }
 
-void GatherPatches(const Window& window, const float* in, int64_t first, int count, float* patch) {
-  const int64_t size = window.area() * window.input_channels;
+// A patch has `channels` of each pixel: all of them, or the group that `in` points into.
+void GatherPatches(const Window& window, const float* in, int64_t channels, int64_t first,
+                   int count, float* patch) {
+  const int64_t size = window.area() * channels;
+  const int64_t all = window.input_channels;
   ForEachPosition(window, in, first, count, [&](const float* image, const Taps& y, const Taps& x) {
     if ((y.last - y.first) * (x.last - x.first) < window.area()) std::fill_n(patch, size, 0.0F);
     ForEachRun(window, image, y, x, [&](const float* pixels, int64_t offset, int64_t floats) {
-      std::copy_n(pixels, floats, patch + offset);
+      if (channels == all) {
+        std::copy_n(pixels, floats, patch + offset);
+        return;
+      }
+      float* to = patch + offset / all * channels;
+      for (int64_t i = 0; i < floats; i += all) to = std::copy_n(pixels + i, channels, to);
     });
     patch += size;
   });
@@ -89,27 +97,39 @@ int64_t PatchBytes(const Window& window, const Dense& dense) {
   return RoundUp(rows * dense.matrix.columns * int64_t{sizeof(float)}, kAlignment);
 }
 
-}  // namespace
-
-int64_t ConvolveScratchBytes(const Window& window, const Dense& dense, const Threads& threads) {
-  return (PatchBytes(window, dense) + dense.BlockScratchBytes(window.positions())) *
-         dense.WorkersFor(window.positions(), threads);
+// Groups are of one size, but their weights may be in different formats.
+int64_t WorkerBytes(const Window& window, std::span<const Dense> groups) {
+  int64_t staging = 0;
+  for (const Dense& dense : groups)
+    staging = std::max(staging, dense.BlockScratchBytes(window.positions()));
+  return PatchBytes(window, groups[0]) + staging;
 }
 
-void Convolve(const Window& window, const Dense& dense, const float* in, float* out,
+}  // namespace
+
+int64_t ConvolveScratchBytes(const Window& window, std::span<const Dense> groups,
+                             const Threads& threads) {
+  return WorkerBytes(window, groups) *
+         groups[0].WorkersFor(window.positions() * std::ssize(groups), threads);
+}
+
+void Convolve(const Window& window, std::span<const Dense> groups, const float* in, float* out,
               std::byte* scratch, const Threads& threads) {
   const int64_t positions = window.positions();
-  if (TilesExactly(window)) return dense.Run(in, positions, out, scratch, threads);
-  const int64_t patch_bytes = PatchBytes(window, dense);
-  const int64_t worker_bytes = patch_bytes + dense.BlockScratchBytes(positions);
-  ForEachBlock(positions, dense.WorkersFor(positions, threads), threads,
-               [&](int worker, int64_t first, int count) {
-                 std::byte* own = scratch + worker * worker_bytes;
-                 auto* patches = reinterpret_cast<float*>(own);
-                 GatherPatches(window, in, first, count, patches);
-                 dense.RunBlock(patches, count, positions, out + first * window.output_channels,
-                                own + patch_bytes);
-               });
+  if (groups.size() == 1 && TilesExactly(window))
+    return groups[0].Run(in, positions, out, scratch, threads);
+  const int64_t channels = window.input_channels / std::ssize(groups);
+  const int workers = groups[0].WorkersFor(positions * std::ssize(groups), threads);
+  ForEachBlock(positions, workers, threads, [&](int worker, int64_t first, int count) {
+    std::byte* own = scratch + worker * WorkerBytes(window, groups);
+    auto* patches = reinterpret_cast<float*>(own);
+    for (int64_t group = 0; const Dense& dense : groups) {
+      GatherPatches(window, in + group * channels, channels, first, count, patches);
+      dense.RunBlock(patches, count, positions,
+                     out + first * window.output_channels + group++ * dense.matrix.rows,
+                     window.output_channels, own + PatchBytes(window, dense));
+    }
+  });
 }
 
 int64_t SpreadScratchBytes(const Window& window, const Dense& dense) {
@@ -127,7 +147,8 @@ void Spread(const Window& window, const Dense& dense, const float* bias, const f
   // Patches overlap, so one worker has them all.
   ForEachBlock(positions, 1, threads, [&](int /*worker*/, int64_t first, int count) {
     auto* patch = reinterpret_cast<float*>(scratch + dense.BlockScratchBytes(positions));
-    dense.RunBlock(in + first * window.output_channels, count, positions, patch, scratch);
+    dense.RunBlock(in + first * window.output_channels, count, positions, patch, dense.matrix.rows,
+                   scratch);
     ForEachPosition(window, out, first, count, [&](float* image, const Taps& y, const Taps& x) {
       ForEachRun(window, image, y, x, [&](float* pixels, int64_t offset, int64_t floats) {
         add({pixels}, {patch + offset}, pixels, floats, {});

@@ -30,9 +30,10 @@ struct Window {
   bool operator==(const Window&) const = default;
 };
 
-// A convolution as a dense layer over each position's patch.
-int64_t ConvolveScratchBytes(const Window& window, const Dense& dense, const Threads& threads);
-void Convolve(const Window& window, const Dense& dense, const float* in, float* out,
+// A convolution as a dense layer over each position's patch, one for each group of channels.
+int64_t ConvolveScratchBytes(const Window& window, std::span<const Dense> groups,
+                             const Threads& threads);
+void Convolve(const Window& window, std::span<const Dense> groups, const float* in, float* out,
               std::byte* scratch, const Threads& threads);
 
 // The reverse: the image `out` is its bias, plus a dense layer's result on each position's patch.

@@ -56,7 +56,7 @@ class BasicLstm final : public Op {
       read(step.input(kX), joined, features);
       read(step.input(kPreviousHidden), joined + features, units);
       read(step.input(kPreviousCell), cell, units);
-      dense->RunBlock(joined, 1, 1, sums, dense.scratch.rest());
+      dense->RunBlock(joined, 1, 1, sums, 0, dense.scratch.rest());
       gates_.kernels.update(
           gates_, {.count = 1, .sums = sums, .hidden = hidden, .cell = cell, .out = hidden});
       for (int i = 0; i < 4; ++i) write(rows[i], step.output(i), step.output(i).shape[1]);

@@ -45,12 +45,12 @@ class Convolution : public Op {
     geometry_.x.size = static_cast<int>(filter_[2]);
   }
 
-  // Sizes the output, for an input whose channels are the filter's last axis. Leaves the window as
-  // the memo.
-  const Window& SlideOverInput(Step& step) const {
+  // Sizes the output, for an input with `groups` times the filter's last axis as its channels.
+  // Leaves the window as the memo.
+  const Window& SlideOverInput(Step& step, int64_t groups = 1) const {
     const Window& window = step.memo<Window>() = geometry_.Over(step.input(0).shape, channels_);
-    Require(window.input_channels == filter_[3],
-            "input 0 (input): expected {} channels, found shape {}", filter_[3],
+    Require(window.input_channels == groups * filter_[3],
+            "input 0 (input): expected {} channels, found shape {}", groups * filter_[3],
             step.input(0).shape);
     step.SetOutputShape(OutputShape(window));
     return window;
@@ -66,26 +66,41 @@ class PatchConvolution final : public Convolution {
  public:
   explicit PatchConvolution(Prepare& node)
       : Convolution(node),
-        dense_(
-            node, 1, 3,
-            [activation = geometry_.activation](const WeightSource& source, kernels::Store& store) {
-              return PackDense(source, activation, store);
-            }) {}
+        groups_(node, 1, 3, [this](const WeightSource& source, kernels::Store& store) {
+          return Pack(source, store);
+        }) {}
 
   void Reshape(Step& step) const override {
-    const Packed<Dense>::InUse dense(dense_, step, nullptr);
-    step.scratch.bytes = dense.scratch.size() +
-                         ConvolveScratchBytes(SlideOverInput(step), *dense, step.session.threads);
+    const Packed<Groups>::InUse groups(groups_, step, nullptr);
+    const Window& window = SlideOverInput(step, std::ssize(*groups));
+    step.scratch.bytes =
+        groups.scratch.size() + ConvolveScratchBytes(window, *groups, step.session.threads);
   }
 
   void Run(Step& step) const override {
-    const Packed<Dense>::InUse dense(dense_, step, step.scratch.data);
-    Convolve(step.memo<Window>(), *dense, step.input(0).as<float>(), step.output().as<float>(),
-             dense.scratch.rest(), step.session.threads);
+    const Packed<Groups>::InUse groups(groups_, step, step.scratch.data);
+    Convolve(step.memo<Window>(), *groups, step.input(0).as<float>(), step.output().as<float>(),
+             groups.scratch.rest(), step.session.threads);
   }
 
  private:
-  Packed<Dense> dense_;
+  using Groups = std::vector<Dense>;
+
+  Groups Pack(const WeightSource& source, kernels::Store& store) const {
+    const Tensor& in = *source.tensor(0);
+    Groups groups(in.shape[3] / filter_[3]);
+    const int outputs = static_cast<int>(channels_ / std::ssize(groups));
+    const float* bias = store.PackBias(source.LayerBias(2, 0, 1), static_cast<int>(channels_));
+    for (int first = 0; Dense & dense : groups) {
+      const Weights filter = source.LayerWeights(1, 0).Rows(first, outputs);
+      dense = Dense::Pack({&filter, 1}, {}, geometry_.activation, in.grid, store);
+      if (bias) dense.bias = bias + first;
+      first += outputs;
+    }
+    return groups;
+  }
+
+  Packed<Groups> groups_;
 };
 
 class DepthwiseConvolution final : public Convolution {
@@ -266,11 +281,16 @@ class XnnpackConvolution final : public Convolution {
   Packed<Arrays> weights_;
 };
 
-// XNNPACK also has the grouped convolutions, and lacks the dynamic-range ones.
+// XNNPACK also has what cannot be told from the declared shapes, and lacks the dynamic-range ones.
 bool RunsOnXnnpack(const Tensor& in, const Tensor& filter, OpCode code) {
-  if (in.shape.rank() != 4 || filter.shape.rank() != 4 || in.IsFree(3) ||
-      in.shape[3] != filter.shape[3])
+  constexpr int64_t kMaxGroups = 8;
+  if (in.shape.rank() != 4 || filter.shape.rank() != 4 || in.IsFree(3) || filter.shape[3] == 0)
     return true;
+  const int64_t groups = in.shape[3] / filter.shape[3];
+  if (groups < 1 || groups > (code == OpCode::CONV_2D ? kMaxGroups : 1) ||
+      groups * filter.shape[3] != in.shape[3] || filter.shape[0] % groups != 0) {
+    return true;
+  }
   const bool is_dynamic_range =
       IsNarrow(filter.type) && !IsNarrow(in.type) && !IsNarrow(in.grid.type);
   return filter.shape[1] > 1 && filter.shape[2] > 1 &&

@@ -18,7 +18,9 @@ class FullyConnected final : public Op {
         dense_(node, 1, 3,
                [activation = node.node.FusedActivation()](const WeightSource& source,
                                                           kernels::Store& store) {
-                 return PackDense(source, activation, store);
+                 const Weights weights = source.LayerWeights(1, 0);
+                 return Dense::Pack({&weights, 1}, source.LayerBias(2, 0, 1), activation,
+                                    source.tensor(0)->grid, store);
                }) {}
 
   void Reshape(Step& step) const override {

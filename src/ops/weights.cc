@@ -87,12 +87,6 @@ Weights WeightSource::LayerBias(int index, int input, int weights) const {
   return Bias(index, scale * tensor(weights)->encoding().scale);
 }
 
-kernels::Dense PackDense(const WeightSource& source, Activation activation, kernels::Store& store) {
-  const Encoding& grid = source.tensor(0)->grid;
-  const Weights weights = IsNarrow(grid.type) ? source.Matrix(1) : source.Matrix(1).Signed();
-  return kernels::Dense::Pack({&weights, 1}, source.LayerBias(2, 0, 1), activation, grid, store);
-}
-
 void CheckWeights(const Tensor& weights, std::string_view role, int rank, int axis) {
   constexpr Type kTypes[] = {Type::kFloat32, Type::kFloat16, Type::kInt8, Type::kUint8,
                              Type::kInt16};

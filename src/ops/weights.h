@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "graph/tensor.h"
-#include "kernels/dense.h"
+#include "kernels/matrix.h"
 #include "ops/op.h"
 
 namespace weft {
@@ -26,6 +26,11 @@ class WeightSource {
   // A vector of integers that count steps of `scale`, or of floats.
   kernels::Weights Bias(int index, float scale) const;
 
+  // The weights of a layer whose input is at index `input`.
+  kernels::Weights LayerWeights(int index, int input) const {
+    return IsNarrow(tensor(input)->grid.type) ? Matrix(index) : Matrix(index).Signed();
+  }
+
   // The bias of a layer whose input and weights are at these indices.
   kernels::Weights LayerBias(int index, int input, int weights) const;
 
@@ -33,9 +38,6 @@ class WeightSource {
   const Prepare* node_ = nullptr;
   const Step* step_ = nullptr;
 };
-
-// The layer whose input, weights and optional bias are inputs 0, 1 and 2.
-kernels::Dense PackDense(const WeightSource& source, Activation activation, kernels::Store& store);
 
 // Weights are float32, float16, or 8- or 16-bit with a scale in all or for each index of `axis`.
 void CheckWeights(const Tensor& weights, std::string_view role, int rank, int axis = 0);
