@@ -128,6 +128,44 @@ class FindExtreme final : public Op {
   bool largest_;
 };
 
+class CumulativeSum final : public Op {
+ public:
+  explicit CumulativeSum(Prepare& node) : options_(node.node.Options<schema::CumsumOptionsT>()) {
+    node.ExpectOperands(2);
+    node.ExpectOutputType(
+        {node.Input(0, "input", {Type::kFloat32, Type::kInt32, Type::kInt64}).type});
+    node.ShapeInput(1, "axis");
+    add_ = FindKernel(Binary::kAdd, node.output().type);
+  }
+
+  void Reshape(Step& step) const override {
+    step.memo<int>() = ResolveAxis(step.Scalar(1, "axis"), step.input(0).shape.rank());
+    step.SetOutputShape(step.input(0).shape);
+  }
+
+  void Run(Step& step) const override {
+    const Value& out = step.output();
+    const int64_t extent = out.shape[step.memo<int>()];
+    const int64_t inner = out.shape.Count(step.memo<int>() + 1);
+    const int64_t bytes = inner * out.element_size();
+    const int64_t stride = options_.reverse ? -bytes : bytes;
+    for (int64_t line = 0; line < out.bytes; line += extent * bytes) {
+      int64_t at = line + (options_.reverse ? (extent - 1) * bytes : 0);
+      const std::byte* in = step.input(0).data;
+      options_.exclusive ? std::fill_n(out.data + at, bytes, std::byte{})
+                         : std::copy_n(in + at, bytes, out.data + at);
+      for (int64_t i = 1; i < extent; ++i, at += stride) {
+        add_({out.data + at}, {in + at + (options_.exclusive ? 0 : stride)}, out.data + at + stride,
+             inner, {});
+      }
+    }
+  }
+
+ private:
+  schema::CumsumOptionsT options_;
+  kernels::BinaryKernel add_;
+};
+
 class Softmax final : public Op {
  public:
   explicit Softmax(Prepare& node) : logarithm_(node.node.code == OpCode::LOG_SOFTMAX) {
@@ -153,6 +191,7 @@ class Softmax final : public Op {
 constexpr OpRow kRows[] = {
     {OpCode::ARG_MAX, Make<FindExtreme>, OnReals},
     {OpCode::ARG_MIN, Make<FindExtreme>, OnReals},
+    {OpCode::CUMSUM, Make<CumulativeSum>, OnReals},
     {OpCode::LOG_SOFTMAX, Make<Softmax>, OnReals},
     {OpCode::MEAN, Make<Reduce, Binary::kAdd>, OnReals},
     {OpCode::REDUCE_ALL, Make<Reduce, Binary::kAnd>},

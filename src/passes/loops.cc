@@ -146,7 +146,7 @@ bool HoistStep(Loop& loop, const Node& node) {
   if (node.code == OpCode::FULLY_CONNECTED) {
     auto options = node.Options<schema::FullyConnectedOptionsT>();
     options.keep_num_dims = true;
-    std::get<schema::BuiltinOptionsUnion>(moved.options).Set(std::move(options));
+    std::get<schema::BuiltinOptionsUnion>(moved.options).Set(options);
   }
   loop.sliced[node.outputs[0]] = {moved.outputs[0], source.is_exact};
   loop.before.push_back(std::move(moved));

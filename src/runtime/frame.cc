@@ -91,6 +91,7 @@ void Frame::Reshape(Stage& stage) {
   if (task.timing == Timing::kWithShapes) {
     MakeRoom(stage);
     if (has_work) stage.op->Run(step);
+    session_.StopIfCancelled();  // Its result may be unfinished, and must not be kept.
     ForEach(step.outputs, [&](Value& result) { result.changed_at = ++session_.clock; });
   }
   stage.runs = has_work && task.timing == Timing::kEachRun;

@@ -32,7 +32,14 @@ def arg_extreme(d: Draw) -> None:
     d.emit([d.data(shape), d.indices([d.axis(len(shape))], d.index_type())], table, (dtype, None))
 
 
+def cumsum(d: Draw) -> None:
+    shape = d.shape(1, empty=False)
+    table = options("Cumsum", exclusive=d.chance(), reverse=d.chance())
+    d.emit([d.data(shape), d.indices(d.axis(len(shape)))], table)
+
+
 FAMILY: Family = [
+    ("CUMSUM", cumsum, FLOAT + INTEGERS),
     ("MEAN SUM REDUCE_MAX REDUCE_MIN", reduce, NUMBERS),
     ("REDUCE_PROD", reduce, FLOAT + INTEGERS),
     ("REDUCE_ALL REDUCE_ANY", reduce, "bool"),

@@ -38,12 +38,12 @@ np.save(sys.argv[3], [run(sample) for sample in np.load(sys.argv[2])])
 
 def race(settings: Settings) -> Iterator[Row]:
     for title, unit, measure in [
-        ("a step, at the start of a stream of zeros", "ns", partial(_step, skipped=0)),
-        (f"a step, after {STEPS:,} zeros", "ns", partial(_step, skipped=STEPS)),
-        ("a step's CPU time, all threads", "ns", _cpu_per_step),
-        ("CPU time in an idle half second", "us", _idle_cpu),
+        ("a step, at the start of a stream of zeros", "ns", partial(_step, settings, 0)),
+        (f"a step, after {STEPS:,} zeros", "ns", partial(_step, settings, STEPS)),
+        ("a step's CPU time, all threads", "ns", partial(_cpu_per_step, settings)),
+        ("CPU time in an idle half second", "us", partial(_idle_cpu, settings)),
     ]:
-        yield contest(Row(title, unit), {"weft": partial(measure, settings)}, settings)
+        yield contest(Row(title, unit), {"weft": measure}, settings)
     with tempfile.TemporaryDirectory() as folder:
         yield _many_samples(Path(folder), settings)
 
@@ -69,7 +69,7 @@ def _seconds_per_step(runner: Weft, steps: int) -> float:
 def _step(settings: Settings, skipped: int) -> float:
     runner = _decaying(settings)
     _seconds_per_step(runner, skipped + 1)
-    return _seconds_per_step(runner, 50) * 1e9
+    return min(_seconds_per_step(runner, 10) for _ in range(5)) * 1e9
 
 
 def _cpu_per_step(settings: Settings) -> float:
