@@ -80,6 +80,7 @@ core_sources = files(
   'passes/fold.cc',
   'passes/layouts.cc',
   'passes/loop.cc',
+  'passes/loop_hoist.cc',
   'passes/loop_layer.cc',
   'passes/loop_stacks.cc',
   'passes/loops.cc',

@@ -55,6 +55,9 @@ struct Loop {
 // nodes that this makes needless. `counters` are the carried values that count 0, 1, 2, ...
 void FindStacks(Loop& loop, const std::vector<Loop::Carried>& counters, Replacements& dropped);
 
+// Moves a node that works on one slice and on constants out, if it can work on all steps at once.
+bool HoistStep(Loop& loop, const Wiring& inside, const Node& node);
+
 // Moves a recognised step out as a layer over the whole sequence, if its state is its own.
 // Adds the nodes that this replaces to `dropped`.
 bool ExtractLayer(Loop& loop, const Wiring& inside, Node& step, Replacements& dropped);

@@ -1,5 +1,4 @@
 // From a WHILE to a counted loop, and from that to layers and a scan.
-#include "ops/table.h"
 #include "passes/cell_match.h"
 #include "passes/loop.h"
 #include "passes/passes.h"
@@ -104,55 +103,6 @@ void FindInvariantsAndSlices(Loop& loop, const std::vector<Loop::Carried>& count
   });
 }
 
-// Whether the node gives for a whole sequence what it gives for each of its steps.
-bool WorksOnAllSteps(const Loop& loop, const Node& node, int slice) {
-  const Tensor& sequence = loop.outer.tensors[loop.sliced.at(slice).outer];
-  if (node.code == OpCode::FULLY_CONNECTED) {
-    return node.inputs[0] == slice && sequence.shape.rank() == 3 && !sequence.IsFree(2) &&
-           sequence.shape[2] == loop.body.tensors[node.inputs[1]].shape[1];
-  }
-
-  const auto broadcasts = [&](int id) {
-    const Tensor& operand = loop.body.tensors[id];
-    return !operand.quantization.per_channel() &&
-           (id == slice || id == node.outputs[0] || operand.shape.rank() < sequence.shape.rank());
-  };
-  return ops::IsElementwise(node.code) && node.code != OpCode::SELECT &&
-         node.code != OpCode::ADD_N && std::ranges::all_of(node.inputs, broadcasts) &&
-         broadcasts(node.outputs[0]);
-}
-
-// Work on a slice and constants does not depend on the state, and is done for all steps at once.
-bool HoistStep(Loop& loop, const Node& node) {
-  const auto is_constant = [&](int id) {
-    return id == kAbsent || loop.body.tensors[id].is_constant;
-  };
-  const auto slice = std::ranges::find_if_not(node.inputs, is_constant);
-  if (slice == node.inputs.end() || !loop.sliced.contains(*slice) || !loop.body.IsPure(node) ||
-      !std::all_of(slice + 1, node.inputs.end(), is_constant) ||
-      !WorksOnAllSteps(loop, node, *slice)) {
-    return false;
-  }
-  const Loop::Sliced source = loop.sliced.at(*slice);
-  Tensor result = loop.body.tensors[node.outputs[0]];
-  const Tensor& sequence = loop.outer.tensors[source.outer];
-  if (result.shape.rank() + 1 != sequence.shape.rank()) return false;
-  result.shape.Insert(0, sequence.shape[0]);
-  result.free_axes = result.free_axes << 1 | (sequence.free_axes & 1);
-
-  Node moved = node;
-  for (int& id : moved.inputs) id = id == *slice ? source.outer : loop.Export(id);
-  moved.outputs[0] = loop.outer.Add(std::move(result));
-  if (node.code == OpCode::FULLY_CONNECTED) {
-    auto options = node.Options<schema::FullyConnectedOptionsT>();
-    options.keep_num_dims = true;
-    std::get<schema::BuiltinOptionsUnion>(moved.options).Set(options);
-  }
-  loop.sliced[node.outputs[0]] = {moved.outputs[0], source.is_exact};
-  loop.before.push_back(std::move(moved));
-  return true;
-}
-
 void MoveWorkOut(Loop& loop) {
   const Wiring inside(loop.body);
   Replacements dropped;
@@ -160,7 +110,7 @@ void MoveWorkOut(Loop& loop) {
     if (dropped.contains(inside.IndexOf(node))) continue;
     if (IsRecognizedStep(node)) {
       ExtractLayer(loop, inside, node, dropped);
-    } else if (HoistStep(loop, node)) {
+    } else if (HoistStep(loop, inside, node)) {
       dropped[inside.IndexOf(node)];
     }
   }

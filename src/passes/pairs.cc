@@ -9,14 +9,54 @@ namespace {
 // The two directions of one layer lie close together in a file. This bounds the search.
 constexpr int kMaxDistance = 256;
 
-bool AreOpposite(const Wiring& wiring, const Node& a, const Node& b) {
-  if (!IsOneWayLayer(b) || a.inputs[kInput] != b.inputs[kInput]) return false;
-  const SequenceLayout& first = a.layer().directions[0].input;
-  const SequenceLayout& second = b.layer().directions[0].input;
-  return first.time_major == second.time_major && first.reversed != second.reversed &&
-         a.layer().origin == b.layer().origin &&
-         wiring.SameInteger(a.inputs[kSteps], b.inputs[kSteps]);
+// The tensor that a layer walks along, and how.
+struct Walk {
+  int sequence = kAbsent;
+  SequenceLayout layout;
+};
+
+// Steps that were unrolled come packed, in the order of their walk, from an UNPACK of the sequence.
+Walk WalkOf(const Wiring& wiring, const Node& layer) {
+  Walk walk{layer.inputs[kInput], layer.layer().directions[0].input};
+  if (layer.layer().origin != LayerOrigin::kUnrolledSteps) return walk;
+  const Node* pack = wiring.Writer(walk.sequence, OpCode::PACK);
+  const Node* unpack = pack ? wiring.Writer(pack->inputs.back(), OpCode::UNPACK) : nullptr;
+  if (!unpack) return walk;
+  walk = {unpack->inputs[0], {.reversed = pack->inputs.back() == unpack->outputs.front()}};
+  if (const Node* reverse = wiring.Writer(walk.sequence, OpCode::REVERSE_V2)) {
+    walk = {reverse->inputs[0], {.reversed = !walk.layout.reversed}};
+  }
+  return walk;
 }
+
+// Tells which layers are each other's opposites, also after nodes have moved.
+class Opposites {
+ public:
+  explicit Opposites(Subgraph& subgraph) : wiring_(subgraph) {
+    for (const Node& node : subgraph.nodes) {
+      if (IsOneWayLayer(node)) walks_[KeyOf(node)] = WalkOf(wiring_, node);
+    }
+  }
+
+  bool operator()(const Node& a, const Node& b) const {
+    if (!IsOneWayLayer(b)) return false;
+    const Walk& first = walks_.at(KeyOf(a));
+    const Walk& second = walks_.at(KeyOf(b));
+    return first.sequence == second.sequence &&
+           first.layout.time_major == second.layout.time_major &&
+           first.layout.reversed != second.layout.reversed &&
+           a.layer().origin == b.layer().origin &&
+           a.layer().origin_count == b.layer().origin_count &&
+           wiring_.SameInteger(a.inputs[kSteps], b.inputs[kSteps]);
+  }
+
+ private:
+  // No two layers write the same tensor.
+  static int KeyOf(const Node& layer) { return std::ranges::max(layer.outputs); }
+
+  Wiring wiring_;
+  std::map<int, Walk> walks_;
+};
 
 void AppendDirection(Node& layer, const Node& other) {
   layer.inputs.insert(layer.inputs.end(), other.inputs.begin(), other.inputs.end());
@@ -27,7 +67,7 @@ void AppendDirection(Node& layer, const Node& other) {
 
 // Moves the layer at `first` down to its opposite, and what depends on it behind them both.
 // It leaves a node without operands behind. False if there is no opposite that it can reach.
-bool Pair(Subgraph& subgraph, const Wiring& constants, int first) {
+bool Pair(Subgraph& subgraph, const Opposites& are_opposite, int first) {
   const auto begin = subgraph.nodes.begin() + first;
   std::set<int> touched(begin->outputs.begin(), begin->outputs.end());
   for (const int id : begin->inputs) {
@@ -43,7 +83,7 @@ bool Pair(Subgraph& subgraph, const Wiring& constants, int first) {
       if (!subgraph.IsPure(*node)) return false;
       touched.insert(node->outputs.begin(), node->outputs.end());
       touched.erase(kAbsent);
-    } else if (AreOpposite(constants, *begin, *node)) {
+    } else if (are_opposite(*begin, *node)) {
       const auto layer = std::stable_partition(begin, node + 1, [&](const Node& moved) {
         return std::ranges::none_of(moved.inputs, is_touched) &&
                std::ranges::none_of(moved.outputs, is_touched);
@@ -87,9 +127,9 @@ void MergeOutputs(const Wiring& wiring, Node& layer, Replacements& dropped) {
 }  // namespace
 
 void PairDirections(Subgraph& subgraph) {
-  const Wiring constants(subgraph);  // Nodes move under it, so it is asked about constants alone.
+  const Opposites are_opposite(subgraph);
   for (int index = 0; index < std::ssize(subgraph.nodes); ++index) {
-    while (IsOneWayLayer(subgraph.nodes[index]) && Pair(subgraph, constants, index)) {
+    while (IsOneWayLayer(subgraph.nodes[index]) && Pair(subgraph, are_opposite, index)) {
     }
   }
   DropDeadNodes(subgraph);

@@ -225,6 +225,66 @@ TEST(Unrolled, TellsInputFromStateByTheChain) {
               ::testing::Optional(ElementsAre("RNN from unrolled steps")));
 }
 
+TEST(Unrolled, PairsTheTwoDirections) {
+  Builder b;
+  const Dimensions shape = {2, 3};
+  const Ids steps = {b.Tensor(shape), b.Tensor(shape), b.Tensor(shape)};
+  b.Add(OpCode::UNPACK, {b.Input({3, 2, 3})}, steps);
+  const auto walk = [&](const Ids& order) {
+    const int w = b.RandomFloats({3, 3});
+    const int r = b.RandomFloats({3, 3});
+    int h = b.RandomFloats(shape);
+    h = b.Apply(OpCode::ADD, {h, b.Input(shape)}, shape);
+    for (const int x : order) {
+      h = b.Apply(OpCode::TANH,
+                  {b.Apply(OpCode::ADD, {b.Apply(OpCode::FULLY_CONNECTED, {x, w}),
+                                         b.Apply(OpCode::FULLY_CONNECTED, {h, r})})},
+                  shape);
+    }
+    return h;
+  };
+  const Bytes file = b.Finish({walk(steps), walk({steps.rbegin(), steps.rend()})});
+  EXPECT_THAT(ExpectSameValues(file),
+              ::testing::Optional(ElementsAre("bidirectional RNN from unrolled steps")));
+}
+
+// h' = tanh(h + conv(x[t])), for four steps.
+TEST(Scan, ConvolvesAllStepsAtOnce) {
+  Builder b;
+  const Dimensions image = {2, 1, 5, 3};
+  const Dimensions sequence = {4, 2, 5, 3};
+  const auto variables = [&] {
+    return Ids{b.Input({}, TensorType::INT32), b.Input(image), b.Input(sequence)};
+  };
+  const Ids results = {b.Tensor({}, TensorType::INT32), b.Tensor(image), b.Tensor(sequence)};
+  b.Add(OpCode::WHILE, {b.Integers({}, {0}), b.Input(image), b.Input(sequence)}, results);
+  WhileOptionsT loop;
+  loop.cond_subgraph_index = 1;
+  loop.body_subgraph_index = 2;
+  b.SetOptions(loop);
+  b.Finish({results[1]});
+
+  b.BeginSubgraph();
+  b.Finish({b.Apply(OpCode::LESS, {variables()[0], b.Integers({}, {4})}, {}, TensorType::BOOL)});
+
+  b.BeginSubgraph();
+  const Ids in = variables();
+  const int x =
+      b.Apply(OpCode::RESHAPE,
+              {b.Apply(OpCode::GATHER, {in[2], in[0]}, {2, 5, 3}), b.Integers({4}, image)}, image);
+  const int convolved = b.Apply(OpCode::CONV_2D, {x, b.RandomFloats({3, 1, 3, 3})}, image);
+  Conv2DOptionsT convolution;
+  convolution.stride_h = convolution.stride_w = 1;
+  b.SetOptions(convolution);
+  const int hidden =
+      b.Apply(OpCode::TANH, {b.Apply(OpCode::ADD, {in[1], convolved}, image)}, image);
+  const Bytes file = b.Finish(
+      {b.Apply(OpCode::ADD, {in[0], b.Integers({}, {1})}, {}, TensorType::INT32), hidden, in[2]});
+
+  EXPECT_THAT(ExpectSameValues(file), ::testing::Optional(ElementsAre("SCAN")));
+  EXPECT_EQ(Runner(file).model->model->graph().subgraphs[2].nodes.size(), 2);
+}
+
 TEST(Unrolled, KeepsFeedbackInOrder) {
   EXPECT_TRUE(ExpectSameValues(Pack(UnrolledRnn(9, true, true).model)));
 }
