@@ -43,6 +43,15 @@ TEST(Structure, IncludesRunOneWay) {
   }
 }
 
+// The example itself is compiled and run by another test.
+TEST(Structure, TheReadmeShowsTheExampleAsItIs) {
+  const std::vector<std::string> readme = Lines(kRoot / "README.md");
+  const std::vector<std::string> example = Lines(kRoot / "examples/embed.c");
+  ASSERT_FALSE(example.empty());
+  EXPECT_NE(std::search(readme.begin(), readme.end(), example.begin(), example.end()),
+            readme.end());
+}
+
 // All but those that only weft's own rewrites make.
 std::set<std::string> SupportedOperators() {
   std::set<std::string> names;

@@ -38,7 +38,7 @@ np.save(sys.argv[3], [run(sample) for sample in np.load(sys.argv[2])])
 
 def race(settings: Settings) -> Iterator[Row]:
     for title, unit, measure in [
-        ("a step, at the start of a stream of zeros", "ns", partial(_step, settings, 0)),
+        ("a step, after 100 zeros", "ns", partial(_step, settings, 100)),
         (f"a step, after {STEPS:,} zeros", "ns", partial(_step, settings, STEPS)),
         ("a step's CPU time, all threads", "ns", partial(_cpu_per_step, settings)),
         ("CPU time in an idle half second", "us", partial(_idle_cpu, settings)),
