@@ -77,6 +77,7 @@ core_sources = files(
   'passes/affine.cc',
   'passes/cell_match.cc',
   'passes/cells.cc',
+  'passes/fixed_point.cc',
   'passes/fold.cc',
   'passes/layouts.cc',
   'passes/loop.cc',

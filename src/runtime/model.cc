@@ -132,6 +132,7 @@ Model::Model(std::span<const std::byte> file, const Options& options)
   SeparateStateFromInputs(graph_, entries_);
   if (options.passes) {
     CheckOperators(graph_);
+    if (options.fixed_point_rounding) passes::RoundAsFixedPoint(graph_);
     loop_notes_ = passes::Optimize(graph_);
   }
   for (const EntryInfo& entry : entries_) PrepareReachable(entry.subgraph, true);

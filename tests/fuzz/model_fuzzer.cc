@@ -48,9 +48,9 @@ void SaveAndRestore(weft_interpreter* interpreter) {
 }
 
 // Without a plan each value has a buffer of its own, whose ends AddressSanitizer watches.
-void RunWithoutArena(const weft_model& model, std::mt19937& random) {
+void RunWithoutArena(const std::shared_ptr<const weft::Model>& model, std::mt19937& random) {
   try {
-    weft_interpreter unplanned(model.model);
+    weft_interpreter unplanned(model);
     FillInputs(&unplanned, random);
     unplanned.entry->frame->Run();
   } catch (const weft::Error&) {
@@ -61,13 +61,19 @@ void RunWithoutArena(const weft_model& model, std::mt19937& random) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::mt19937 random(weft::Hash(std::as_bytes(std::span(data, size))));
-  const weft_options options{
-      .disable_passes = random() % 4 == 0, .max_memory = 2 << 20, .max_loop_turns = 40};
-  weft_model* model = nullptr;
-  if (weft_model_load_memory(data, size, &options, &model) != WEFT_OK) return 0;
-  RunWithoutArena(*model, random);
+  const weft::Options options{.passes = random() % 4 != 0,
+                              .max_memory = 2 << 20,
+                              .max_loop_turns = 40,
+                              .fixed_point_rounding = random() % 2 == 0};
+  weft_model model;
+  try {
+    model.model = weft::Model::FromMemory(std::as_bytes(std::span(data, size)), options);
+  } catch (const weft::Error&) {
+    return 0;
+  }
+  RunWithoutArena(model.model, random);
   weft_interpreter* interpreter = nullptr;
-  if (weft_interpreter_create(model, &interpreter) == WEFT_OK) {
+  if (weft_interpreter_create(&model, &interpreter) == WEFT_OK) {
     for (int round = 0; round < 3; ++round) {
       FillInputs(interpreter, random);
       if (weft_continue(interpreter) == WEFT_NEEDS_RESET) weft_reset(interpreter);
@@ -75,12 +81,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       SaveAndRestore(interpreter);
       if (random() % 4 == 0)
         weft_select_signature(interpreter,
-                              weft_signature_key(model, static_cast<int>(random() % 3)));
+                              weft_signature_key(&model, static_cast<int>(random() % 3)));
       ResizeAnInput(interpreter, random);
     }
   }
   weft_interpreter_free(interpreter);
-  weft_model_free(model);
   return 0;
 }
 

@@ -37,7 +37,7 @@ ModelFile::ModelFile(std::span<const std::byte> bytes) : graph(LoadGraph(bytes, 
   std::ranges::for_each(graph.signatures, SortPorts);
 
   try {
-    runnable = std::make_shared<Model>(bytes, Options{});
+    runnable = std::make_shared<Model>(bytes, Options{.fixed_point_rounding = true});
   } catch (const Error& error) {
     refusal = error;
   }
