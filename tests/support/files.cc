@@ -4,6 +4,23 @@
 #include <fstream>
 
 namespace weft::testing {
+namespace {
+
+// The verifier passes 8-byte lists at any multiple of 4, and unpacking reads them as aligned.
+bool HasMisalignedList(const schema::Model& model) {
+  if (!model.subgraphs()) return false;
+  for (const schema::SubGraph* subgraph : *model.subgraphs()) {
+    if (!subgraph->tensors()) continue;
+    for (const schema::Tensor* tensor : *subgraph->tensors()) {
+      const auto* list = tensor->quantization() ? tensor->quantization()->zero_point() : nullptr;
+      if (list && list->size() > 0 && reinterpret_cast<uintptr_t>(list->Data()) % 8 != 0)
+        return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
 
 Bytes ReadBytes(const std::filesystem::path& path) {
   Bytes bytes(std::filesystem::file_size(path));
@@ -15,6 +32,7 @@ Bytes ReadBytes(const std::filesystem::path& path) {
 std::unique_ptr<schema::ModelT> Unpack(std::span<const uint8_t> bytes) {
   flatbuffers::Verifier verifier(bytes.data(), bytes.size());
   if (bytes.size() < 8 || !schema::VerifyModelBuffer(verifier)) return nullptr;
+  if (HasMisalignedList(*schema::GetModel(bytes.data()))) return nullptr;
   std::unique_ptr<schema::ModelT> model = schema::UnPackModel(bytes.data());
   // A tag without its table passes the verifier, but cannot be packed again.
   for (const auto& subgraph : model->subgraphs) {
