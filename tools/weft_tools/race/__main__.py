@@ -2,7 +2,6 @@
 
 Outputs are checked before they are timed. A peer that lacks a variant, refuses it or gets it wrong
 sits that row out; if weft does, the race fails. A figure is the best round's median.
-Set WEFT_TARGET=avx2 to force weft's vector target.
 """
 
 import argparse
@@ -50,6 +49,7 @@ def parse() -> argparse.Namespace:
     shared.add_argument("--threads", type=positive, default=1)
     shared.add_argument("--rounds", type=positive, default=3)
     shared.add_argument("--engines", type=engine_list, default=ENGINES, metavar=",".join(ENGINES))
+    shared.add_argument("--avx2", action="store_true", help="hide AVX-512 from every engine")
     shared.add_argument("--json", type=Path, metavar="FILE", help="also save the results")
     shared.add_argument("--weft", type=Path, default=LIBWEFT, metavar="LIB")
 
@@ -111,8 +111,7 @@ def main() -> int:
 
     able = ENGINES if args.command in ("layers", "random") else ["litert", "weft"]
     engines = [engine for engine in args.engines if engine in able]
-    if "onednn" in engines:
-        setup.restart_for_onednn()
+    setup.restart_with_preloads("onednn" in engines, args.avx2)
     settings = Settings(args.weft.resolve(), engines, args.threads, args.rounds, args.only)
     cpu, found = setup.cpu_name(), versions(settings)
     print(f"{cpu}, {args.threads} thread(s)")

@@ -1,7 +1,6 @@
 """A layer in ONNX Runtime."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -9,6 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from weft_tools import Array
 from weft_tools.race.peers import require, stacked
+from weft_tools.race.setup import has_vnni
 from weft_tools.recurrent.layer import Cell, Layer
 from weft_tools.runners import Runner
 from weft_tools.values import scale_of, symmetric
@@ -75,6 +75,6 @@ def _quantized(weights: Array) -> tuple[Array, Array, Array]:
     """The transposed weights, with a scale and a zero point for each direction."""
     value = symmetric(weights.swapaxes(1, 2), axis=0)
     # Without VNNI, its sums of signed weights saturate.
-    dtype, zero = ("int8", 0) if "vnni" in Path("/proc/cpuinfo").read_text() else ("uint8", 128)
+    dtype, zero = ("int8", 0) if has_vnni() else ("uint8", 128)
     data = (value.data.astype(np.int16) + zero).astype(dtype)
     return data, scale_of(value), np.full(len(weights), zero, dtype)

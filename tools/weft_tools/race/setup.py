@@ -26,13 +26,22 @@ def _compile(name: str, *flags: str) -> Path:
     library = CACHE / f"lib{name}-{key[:12]}.so"
     if not library.exists():
         command = [os.environ.get("CXX", "c++"), "-std=c++20", "-O2", "-shared", "-fPIC"]
-        subprocess.run([*command, str(source), "-o", str(library), *flags], check=True)
+        command += [str(source), "-o", str(library), *flags]
+        subprocess.run(command, check=True, env=os.environ | {"LD_PRELOAD": ""})
     return library
 
 
 @cache
 def probe() -> Path:
-    return _compile("probe", "-march=native", "-ffp-contract=fast")
+    return _compile("probe", f"-march={'haswell' if avx2_only() else 'native'}", "-ffp-contract=fast")
+
+
+def avx2_only() -> bool:
+    return "libavx2_only" in os.environ.get("LD_PRELOAD", "")
+
+
+def has_vnni() -> bool:
+    return not avx2_only() and "vnni" in Path("/proc/cpuinfo").read_text()
 
 
 @cache
@@ -50,12 +59,14 @@ def onednn() -> Path | None:
     return _compile("onednn_peer", *flags)
 
 
-def restart_for_onednn() -> None:
-    """conda-forge's oneDNN may need a newer C++ library than the one NumPy has already loaded."""
-    runtime = str(CACHE / "onednn/lib/libstdc++.so.6")
+def restart_with_preloads(with_onednn: bool, avx2: bool) -> None:
+    libraries = [_compile("avx2_only")] if avx2 else []
+    # conda-forge's oneDNN may need a newer C++ library than the one NumPy has already loaded.
+    if with_onednn and onednn():
+        libraries += CACHE.glob("onednn/lib/libstdc++.so.6")
     preloaded = os.environ.get("LD_PRELOAD", "")
-    if onednn() and Path(runtime).exists() and runtime not in preloaded:
-        environment = os.environ | {"LD_PRELOAD": f"{preloaded} {runtime}"}
+    if missing := [str(library) for library in libraries if str(library) not in preloaded]:
+        environment = os.environ | {"LD_PRELOAD": " ".join([preloaded, *missing])}
         os.execve(sys.executable, sys.orig_argv, environment)
 
 
