@@ -10,7 +10,7 @@ meson.override_dependency(
 )
 
 # Plain flags rather than required packages, which users of libweft.so would have to install too.
-static_needs = ['-lXNNPACK', '-lpthreadpool', '-lhwy', '-lfmt', '-lstdc++', '-lm', '-pthread']
+static_needs = ['-lXNNPACK', '-lpthreadpool', '-lfmt', '-lstdc++', '-lm', '-pthread']
 
 import('pkgconfig').generate(
   name: 'weft',

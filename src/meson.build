@@ -1,17 +1,21 @@
 highway = dependency('libhwy', version: '>= 1.0.3')
 
-# One target for each step up that matters. Sizeless (SVE) vectors cannot form the product's tiles.
-skipped_targets = ['HWY_SSSE3', 'HWY_SVE', 'HWY_SVE2', 'HWY_SVE_256', 'HWY_SVE2_128']
+# The targets that kernels/dispatch.h picks from. Sizeless (SVE) vectors cannot form the product's
+# tiles. Highway's assertions would need its library.
+skipped_targets = ['HWY_SSSE3', 'HWY_AVX3_DL', 'HWY_SVE', 'HWY_SVE2', 'HWY_SVE_256', 'HWY_SVE2_128']
 if highway.version().version_compare('>= 1.2')
-  skipped_targets += ['HWY_AVX3_ZEN4', 'HWY_AVX3_SPR', 'HWY_NEON_BF16']
+  skipped_targets += ['HWY_AVX3_ZEN4', 'HWY_AVX3_SPR']
 endif
 highway_arguments = [
-  '-DHWY_WANT_AVX3_DL',
   '-DHWY_DISABLED_TARGETS=(@0@)'.format('|'.join(skipped_targets)),
+  '-DHWY_IS_DEBUG_BUILD=0',
 ]
+if host_machine.cpu_family() != 'x86_64'
+  highway_arguments += '-DHWY_COMPILE_ONLY_STATIC'
+endif
 
 core_libraries = [
-  highway,
+  highway.partial_dependency(compile_args: true, includes: true),
   dependency('fmt', version: '>= 9'),
   cxx.find_library('XNNPACK'),
   cxx.find_library('pthreadpool'),

@@ -132,7 +132,9 @@ using namespace weft;
 
 const char* weft_version() { return WEFT_VERSION; }
 
-const char* weft_vector_target() { return Ask<const char*>(nullptr, kernels::VectorTarget); }
+const char* weft_vector_target() {
+  return Ask<const char*>(nullptr, [] { return kernels::ChosenTarget().name; });
+}
 
 const char* weft_error() { return last_error; }
 

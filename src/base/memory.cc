@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 #include <new>
 
@@ -15,12 +16,23 @@ namespace {
 
 constexpr int64_t kPage = 4096;
 constexpr int64_t kManyPages = 32 * kPage;
+constexpr int64_t kHugePage = 2 << 20;
+
+std::byte* AlignUp(std::byte* address, int64_t alignment) {
+  return address + (-reinterpret_cast<intptr_t>(address) & (alignment - 1));
+}
+
+std::span<std::byte> Map(int64_t size) {
+  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  return {static_cast<std::byte*>(start), static_cast<size_t>(size)};
+}
 
 // One call costs less than a fault for each page. Where the kernel lacks it, the faults do the
 // work.
 void FaultIn(std::byte* data, int64_t size) {
-  const int64_t skipped = -reinterpret_cast<intptr_t>(data) & (kPage - 1);
-  madvise(data + skipped, size - skipped, MADV_POPULATE_WRITE);
+  std::byte* first = AlignUp(data, kPage);
+  madvise(first, data + size - first, MADV_POPULATE_WRITE);
 }
 
 }  // namespace
@@ -38,13 +50,25 @@ Buffer::Buffer(Budget& budget, int64_t size, Contents contents) : Buffer() {
   budget.Charge(size);
   budget_ = &budget;
   size_ = size;
-  data_ = static_cast<std::byte*>(operator new (size + kAlignment, std::align_val_t{kAlignment}));
+  const int64_t room = size + kAlignment;
+  // Faults take most of a large model's loading, and a huge page costs as little as 40 small ones.
+  const int64_t huge =
+      (room + (contents == kPassing ? kHugePage * 3 / 4 : 0)) / kHugePage * kHugePage;
+  if (huge > 0) {
+    mapping_ = Map(std::max(room, huge) + kHugePage);
+    data_ = AlignUp(mapping_.data(), kHugePage);
+    madvise(data_, huge, MADV_HUGEPAGE);
+  } else {
+    data_ = static_cast<std::byte*>(operator new (room, std::align_val_t{kAlignment}));
+  }
 
   if (size >= kManyPages) FaultIn(data_, size);
-  const int64_t unset = contents == kUnset ? size : 0;
-  std::memset(data_ + unset, 0, size + kAlignment - unset);
+  const int64_t unset = contents == kZeros ? 0 : size;
+  if (huge == 0) std::memset(data_ + unset, 0, room - unset);
 #ifdef WEFT_ADDRESS_SANITIZER
-  __asan_poison_memory_region(data_ + size, kAlignment);  // weft's own code has no business there.
+  if (huge == 0)
+    __asan_poison_memory_region(data_ + size,
+                                kAlignment);  // weft's own code has no business there.
 #endif
 }
 
@@ -52,12 +76,25 @@ Buffer& Buffer::operator=(Buffer&& other) noexcept {
   std::swap(budget_, other.budget_);
   std::swap(data_, other.data_);
   std::swap(size_, other.size_);
+  std::swap(mapping_, other.mapping_);
   return *this;
+}
+
+void Buffer::Shrink(int64_t size) {
+  if (mapping_.empty()) return;
+  const auto rest = mapping_.subspan(AlignUp(data_ + size + kAlignment, kPage) - mapping_.data());
+  if (munmap(rest.data(), rest.size()) != 0) return;
+  mapping_ = mapping_.first(mapping_.size() - rest.size());
+  budget_->Refund(std::exchange(size_, size) - size);
 }
 
 Buffer::~Buffer() {
   if (budget_) budget_->Refund(size_);
-  operator delete (data_, std::align_val_t{kAlignment});
+  if (mapping_.empty()) {
+    operator delete (data_, std::align_val_t{kAlignment});
+  } else {
+    munmap(mapping_.data(), mapping_.size());
+  }
 }
 
 }  // namespace weft

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <utility>
 
 #include "base/size.h"
@@ -29,13 +30,18 @@ class Budget {
 // Owns aligned bytes. More may be read past their end, as XNNPACK does.
 class Buffer {
  public:
-  enum Contents : uint8_t { kZeros, kUnset };
+  // kPassing is unset too, and is freed or shrunk so soon that it may be rounded up to whole huge
+  // pages.
+  enum Contents : uint8_t { kZeros, kUnset, kPassing };
 
   Buffer() = default;
   Buffer(Budget& budget, int64_t size, Contents contents = kZeros);
   Buffer(Buffer&& other) noexcept { *this = std::move(other); }
   Buffer& operator=(Buffer&& other) noexcept;
   ~Buffer();
+
+  // Gives back what it can of all but the first `size` bytes.
+  void Shrink(int64_t size);
 
   std::byte* data() const { return data_; }
   int64_t size() const { return size_; }
@@ -44,6 +50,7 @@ class Buffer {
   Budget* budget_ = nullptr;
   std::byte* data_ = nullptr;
   int64_t size_ = 0;
+  std::span<std::byte> mapping_;  // Empty if the bytes are from the heap.
 };
 
 // Cuts a block into aligned arrays. Without a block it only adds up their sizes, so that one

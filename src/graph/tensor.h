@@ -32,8 +32,8 @@ struct Tensor {
 
   bool is_variable = false;
   bool is_constant = false;
-  // A constant's elements. It owns nothing while they are still those of the file, and it is null
-  // once they live on only in packed form.
+  // A constant's elements. It owns nothing while they are in the file or in the model's store, and
+  // is null once they live on only in packed form.
   std::shared_ptr<const std::byte> data;
 
   // For a float tensor that stands in for a quantised one: the encoding of that one.

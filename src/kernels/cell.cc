@@ -45,7 +45,7 @@ void RequireOneSize(const CellWeights& weights, int units, int outputs) {
 Cell PackCell(const CellOptions& options, const CellWeights& weights, Store& store) {
   const std::span<const Weights> input = Present(weights.input);
   const int units = input[0].rows;
-  Cell cell{.gates = {.options = options, .units = units},
+  Cell cell{.gates = {.options = options, .units = units, .coupled = !weights.input[0]},
             .outputs = weights.projection ? weights.projection.rows : units,
             .input_grid = weights.input_grid,
             .hidden_grid = weights.hidden_grid};

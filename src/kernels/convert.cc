@@ -9,6 +9,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/dispatch.h"
 #include "kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -92,7 +93,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace weft::kernels {
-HWY_EXPORT(Recode);
 
 namespace {
 
@@ -114,7 +114,7 @@ void Convert(const void* in, const Encoding& from, void* out, const Encoding& to
     std::copy_n(static_cast<const std::byte*>(in), count * SizeOf(to.type),
                 static_cast<std::byte*>(out));
   } else {
-    HWY_DYNAMIC_DISPATCH(Recode)(in, from, out, to, count);
+    WEFT_DISPATCH(Recode)(in, from, out, to, count);
   }
 }
 

@@ -1,40 +1,47 @@
 #include "kernels/cpu.h"
 
+#include <hwy/targets.h>
 #include <strings.h>
+#include <sys/auxv.h>
 
+#include <algorithm>
 #include <cstdlib>
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu.cc"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
-
-namespace weft::kernels::HWY_NAMESPACE {
-int64_t Target() { return HWY_TARGET; }
-}  // namespace weft::kernels::HWY_NAMESPACE
-
-#if HWY_ONCE
 namespace weft::kernels {
-HWY_EXPORT(Target);
 
-namespace {
-
-bool ApplyRequestedTarget() {
-  const char* wanted = std::getenv("WEFT_TARGET");
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    // A better target has a lower bit.
-    if (wanted && strcasecmp(wanted, hwy::TargetName(target)) == 0) hwy::DisableTargets(target - 1);
+std::vector<Target> SupportedTargets() {
+#if defined(__x86_64__)
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                    __builtin_cpu_supports("bmi2");
+  const bool avx3 = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+                    __builtin_cpu_supports("avx512bw");
+  const std::pair<Target, bool> candidates[] = {
+      {{"AVX3_VNNI", HWY_AVX3, true}, avx2 && avx3 && __builtin_cpu_supports("avx512vnni")},
+      {{"AVX3", HWY_AVX3}, avx2 && avx3},
+      {{"AVX2", HWY_AVX2}, avx2},
+      {{"SSE4", HWY_SSE4}, __builtin_cpu_supports("sse4.2") != 0}};
+#else
+  const std::pair<Target, bool> candidates[] = {
+      {{"NEON_DOT", HWY_STATIC_TARGET, true}, (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0}};
+#endif
+  std::vector<Target> targets;
+  for (const auto& [target, is_supported] : candidates) {
+    if (is_supported && (HWY_TARGETS & target.highway) != 0) targets.push_back(target);
   }
-  hwy::GetChosenTarget().Update(hwy::SupportedTargets());
-  return true;
+  targets.push_back({hwy::TargetName(HWY_STATIC_TARGET), HWY_STATIC_TARGET});
+  return targets;
 }
 
-}  // namespace
-
-const char* VectorTarget() {
-  [[maybe_unused]] static const bool kOnce = ApplyRequestedTarget();
-  return hwy::TargetName(HWY_DYNAMIC_DISPATCH(Target)());
+Target& ChosenTarget() {
+  static Target chosen = [] {
+    const char* wanted = std::getenv("WEFT_TARGET");
+    const std::vector<Target> targets = SupportedTargets();
+    const auto named = std::ranges::find_if(targets, [&](const Target& target) {
+      return wanted && strcasecmp(wanted, target.name) == 0;
+    });
+    return named == targets.end() ? targets.front() : *named;
+  }();
+  return chosen;
 }
 
 }  // namespace weft::kernels
-#endif

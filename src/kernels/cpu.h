@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -9,9 +10,17 @@
 
 namespace weft::kernels {
 
-// Chooses the vector target on the first call, and names it: the best that the CPU has, or the best
-// up to the one that the environment variable WEFT_TARGET names.
-const char* VectorTarget();
+struct Target {
+  const char* name;
+  int64_t highway;                // Its bit among Highway's targets.
+  bool has_dot_products = false;  // Of 8-bit numbers, in one instruction.
+};
+
+// Those that this CPU has and the build holds, best first.
+std::vector<Target> SupportedTargets();
+
+// The best, unless the environment variable WEFT_TARGET names another. Only tests change it.
+Target& ChosenTarget();
 
 // Flushes denormals to zero while it lives. A decaying state reaches them, and they are slow.
 class FlushDenormals {

@@ -24,19 +24,19 @@ HWY_INLINE Ints Detach(Ints sum) {
 }
 
 // Add(sum, in, weights) adds to each lane the products of its four input bytes and four weights.
-// Inputs are of type Input. No weight is -128.
-#if HWY_TARGET <= HWY_AVX3_DL
+// Inputs are of type Input. No weight is -128. ExtensionDot is for a CPU with an instruction for
+// it, which is in assembly so that it needs no target of its own.
+#if HWY_TARGET <= HWY_SSE4
 
-struct Dot {
+#if WEFT_AVX512
+struct ExtensionDot {
   using Input = uint8_t;
   static HWY_INLINE Ints Add(Ints sum, Ints in, Ints weights) {
-    // The intrinsic does not inline under GCC 12.
     asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(in.raw), "vm"(weights.raw));
     return sum;
   }
 };
-
-#elif HWY_TARGET <= HWY_SSE4
+#endif
 
 // vpmaddubsw saturates on 255 x 127 twice, but not on 128 x 127: the input's sign moves to the
 // weight.
@@ -72,7 +72,6 @@ struct Dot {
   }
 };
 
-// For a CPU with the dot-product extension, which Highway 1.0 has no target for.
 struct ExtensionDot {
   using Input = int8_t;
   static HWY_INLINE Ints Add(Ints sum, Ints in, Ints weights) {

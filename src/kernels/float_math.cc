@@ -10,6 +10,7 @@
 //
 #include <hwy/contrib/math/math-inl.h>
 
+#include "kernels/dispatch.h"
 #include "kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -179,21 +180,17 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace weft::kernels {
-HWY_EXPORT(UnaryFor);
-HWY_EXPORT(BinaryFor);
-HWY_EXPORT(SumTaps);
-HWY_EXPORT(SoftmaxRows);
 
-UnaryKernel FindVectorKernel(Unary function) { return HWY_DYNAMIC_DISPATCH(UnaryFor)(function); }
-BinaryKernel FindVectorKernel(Binary function) { return HWY_DYNAMIC_DISPATCH(BinaryFor)(function); }
+UnaryKernel FindVectorKernel(Unary function) { return WEFT_DISPATCH(UnaryFor)(function); }
+BinaryKernel FindVectorKernel(Binary function) { return WEFT_DISPATCH(BinaryFor)(function); }
 
 void AddTaps(const TapSum& sum, const float* start, float* out, int64_t channels, Interval bounds) {
-  HWY_DYNAMIC_DISPATCH(SumTaps)(sum, start, out, channels, bounds);
+  WEFT_DISPATCH(SumTaps)(sum, start, out, channels, bounds);
 }
 
 void Softmax(const float* in, float* out, int64_t rows, int64_t columns, float beta,
              bool logarithm) {
-  HWY_DYNAMIC_DISPATCH(SoftmaxRows)(in, out, rows, columns, beta, logarithm);
+  WEFT_DISPATCH(SoftmaxRows)(in, out, rows, columns, beta, logarithm);
 }
 
 }  // namespace weft::kernels

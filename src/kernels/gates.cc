@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/dispatch.h"
 #include "kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -18,7 +19,7 @@ namespace {
 template <bool kPlain>
 HWY_INLINE Floats GateFunction(const CellOptions& options, Floats sum) {
   const HardGate& hard = options.hard_gate;
-  if (kPlain || hard.slope == 0) return GateSigmoid(sum);
+  if (kPlain || hard.slope == 0) return Sigmoid(sum);
   return Limit(hn::MulAdd(sum, Splat(hard.slope), Splat(hard.offset)), hard.bounds);
 }
 
@@ -29,8 +30,8 @@ HWY_INLINE Floats CellFunction(const CellOptions& options, Floats sum) {
 
 HWY_INLINE Floats Round(Floats value, const Rounding& rounding) {
   value = Limit(value, rounding.bounds);
-  if (rounding.step == 0) return value;
-  return hn::Mul(hn::Round(hn::Mul(value, Splat(1 / rounding.step))), Splat(rounding.step));
+  if (!rounding.has_grid) return value;
+  return hn::Mul(hn::Round(hn::Mul(value, Splat(rounding.steps_in_one))), Splat(rounding.step));
 }
 
 // What one LSTM gate's function is applied to, in one row.
@@ -39,7 +40,7 @@ class GateInput {
  public:
   HWY_INLINE GateInput(const Gate& gate, int units, const float* sums, const float* hidden,
                        const float* cell)
-      : gate_(gate), sums_(sums + std::max(gate.column, 0)), hidden_(hidden), cell_(cell) {
+      : gate_(gate), sums_(sums + gate.column), hidden_(hidden), cell_(cell) {
     if (kPlain || !gate.norm_scale) return;
     const auto average = [&](const auto& term) HWY_ATTR {
       Floats total = Splat(0);
@@ -77,8 +78,21 @@ class GateInput {
   Floats gain_ = Splat(1);
 };
 
+// Sets each vector of a row of `out`, and of `copy`, to next(its first unit).
+template <typename Function>
+HWY_INLINE void WriteRow(const GateRows& rows, int row, int units, const Function& next) {
+  float* out = rows.out + row * rows.state_stride;
+  float* copy = rows.copy + row * rows.copy_stride;
+  for (int u = 0; u < units; u += kLanes) {
+    const Floats value = next(u);
+    StoreAll(value, out + u);
+    if (copy) StoreSome(value, copy + u, units - u);
+  }
+}
+
 template <bool kPlain>
-void UpdateLstm(const Gates& gates, const GateRows& rows) {
+void UpdateLstm(const Gates& gates, const GateRows& shared) {
+  const GateRows rows = shared;
   const CellOptions options = gates.options;
   const int units = gates.units;
   const auto input_of = [&](LstmGate gate, int row) HWY_ATTR {
@@ -88,8 +102,8 @@ void UpdateLstm(const Gates& gates, const GateRows& rows) {
   };
 
   // Two passes have shorter chains of dependent instructions than one, so more of them overlap.
-  const bool coupled = gates.gate[kInputGate].column < 0;
-  const Rounding cell_rounding = gates.cell_rounding;
+  const bool coupled = gates.coupled;
+
   for (int row = 0; row < rows.count; ++row) {
     const auto input = input_of(kInputGate, row);
     const auto forget = input_of(kForgetGate, row);
@@ -99,20 +113,19 @@ void UpdateLstm(const Gates& gates, const GateRows& rows) {
       const Floats f = GateFunction<kPlain>(options, forget(u));
       const Floats i = coupled ? hn::Sub(Splat(1), f) : GateFunction<kPlain>(options, input(u));
       const Floats g = CellFunction<kPlain>(options, candidate(u));
-      StoreAll(Round(hn::MulAdd(i, g, hn::Mul(f, LoadAll(cell + u))), cell_rounding), cell + u);
+      StoreAll(Round(hn::MulAdd(i, g, hn::Mul(f, LoadAll(cell + u))), gates.cell_rounding),
+               cell + u);
     }
   }
 
-  const Rounding output_rounding = gates.output_rounding;
   for (int row = 0; row < rows.count; ++row) {
     const auto output = input_of(kOutputGate, row);
     const float* cell = rows.cell + row * rows.state_stride;
-    float* out = rows.out + row * rows.state_stride;
-    for (int u = 0; u < units; u += kLanes) {
+    WriteRow(rows, row, units, [&](int u) HWY_ATTR {
       const Floats m = hn::Mul(GateFunction<kPlain>(options, output(u)),
                                CellFunction<kPlain>(options, LoadAll(cell + u)));
-      StoreAll(output_rounding.step == 0 ? m : Round(m, output_rounding), out + u);
-    }
+      return gates.output_rounding.has_grid ? Round(m, gates.output_rounding) : m;
+    });
   }
 }
 
@@ -122,11 +135,10 @@ HWY_INLINE void MapUnits(int units, GateRows rows, const Function& next) {
   for (int row = 0; row < rows.count; ++row) {
     const int64_t sums = row * rows.sums_stride;
     const int64_t state = row * rows.state_stride;
-    for (int u = 0; u < units; u += kLanes) {
-      StoreAll(
-          next(rows.sums + sums + u, rows.input_sums + sums + u, LoadAll(rows.hidden + state + u)),
-          rows.out + state + u);
-    }
+    WriteRow(rows, row, units, [&](int u) HWY_ATTR {
+      return next(rows.sums + sums + u, rows.input_sums + sums + u,
+                  LoadAll(rows.hidden + state + u));
+    });
   }
 }
 
@@ -193,16 +205,17 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace weft::kernels {
-HWY_EXPORT(KernelsFor);
 
 Rounding Rounding::Of(const Encoding& grid, float clip) {
   Rounding rounding;
   if (clip > 0) rounding.bounds = {-clip, clip};
   if (!IsNarrow(grid.type)) return rounding;
   const auto real = [&](int32_t q) { return grid.scale * static_cast<float>(q - grid.zero_point); };
-  return {{std::max(rounding.bounds.low, real(grid.lowest())),
-           std::min(rounding.bounds.high, real(grid.highest()))},
-          grid.scale};
+  return {.bounds = {std::max(rounding.bounds.low, real(grid.lowest())),
+                     std::min(rounding.bounds.high, real(grid.highest()))},
+          .has_grid = grid.scale != 0,
+          .step = grid.scale,
+          .steps_in_one = 1 / grid.scale};
 }
 
 GateKernels FindGateKernels(const Gates& gates) {
@@ -210,7 +223,7 @@ GateKernels FindGateKernels(const Gates& gates) {
   const bool plain = gates.options.activation == Activation::kTanh &&
                      gates.options.hard_gate.slope == 0 && !forget.diagonal && !forget.peephole &&
                      !forget.norm_scale;
-  return HWY_DYNAMIC_DISPATCH(KernelsFor)(gates.options.kind, plain);
+  return WEFT_DISPATCH(KernelsFor)(gates.options.kind, plain);
 }
 
 }  // namespace weft::kernels

@@ -10,7 +10,9 @@ namespace weft::kernels {
 // A clip, and for a quantised tensor the saturation and rounding that storing in it would do.
 struct Rounding {
   Interval bounds;
-  float step = 0;  // 0: none.
+  bool has_grid = false;
+  float step = 1;
+  float steps_in_one = 1;
 
   static Rounding Of(const Encoding& grid, float clip);
 };
@@ -26,6 +28,8 @@ struct GateRows {
   float* cell = nullptr;
   float* out = nullptr;  // `hidden` itself, unless a product is still to come.
   int64_t state_stride = 0;
+  float* copy = nullptr;  // If set, it gets what `out` does, and has no padding.
+  int64_t copy_stride = 0;
 };
 
 struct Gates;
@@ -37,7 +41,7 @@ struct GateKernels {
 };
 
 struct Gate {
-  int column = -1;  // Where its sums begin in a row. -1: it is absent.
+  int column = 0;  // Where its sums begin in a row.
   const float* diagonal = nullptr;
   const float* peephole = nullptr;
   const float* norm_scale = nullptr;
@@ -47,6 +51,7 @@ struct Gate {
 struct Gates {
   CellOptions options;
   int units = 0;
+  bool coupled = false;  // An LSTM's input gate is 1 - its forget gate.
   std::array<Gate, kMaxGates> gate;
   Rounding cell_rounding;
   Rounding output_rounding;

@@ -1,10 +1,12 @@
 #include "kernels/matrix.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <numeric>
 
 #include "kernels/convert.h"
+#include "kernels/copy.h"
 #include "kernels/product.h"
 
 namespace weft::kernels {
@@ -13,74 +15,109 @@ namespace {
 // Beyond this, a sum of 8-bit products could overflow 32 bits.
 constexpr int kMaxIntegerColumns = 1 << 15;
 
-// Below this, float16 weights fit the first cache even when widened, which saves doing so each
-// time.
-constexpr int64_t kMinFloat16Elements = 8192;
+// Below this, weights fit the first cache even as floats, which saves widening them each time.
+constexpr int64_t kMinNarrowElements = 8192;
 
-// The integer product needs weights without a zero point, whose negation fits a byte.
 bool IsSymmetricInt8(const Weights& block) {
-  if (block.encoding.type != Type::kInt8 || block.columns > kMaxIntegerColumns) return false;
   for (int row = 0; row < block.rows; ++row) {
     if (block.RowEncoding(row).zero_point != 0) return false;
   }
+  return block.encoding.type == Type::kInt8;
+}
+
+// The integer product needs weights whose negation fits a byte.
+bool FitsIntegerProduct(const Weights& block) {
   const int64_t span =
       (block.rows - 1) * block.row_stride + (block.columns - 1) * block.column_stride + 1;
-  return std::memchr(block.data, 0x80, span) == nullptr;
+  return block.columns <= kMaxIntegerColumns && std::memchr(block.data, 0x80, span) == nullptr;
 }
 
-// Copies `count` items of kBytes, between arrays with strides in bytes.
-template <size_t kBytes>
-void Spread(const void* from, int64_t from_stride, std::byte* to, int64_t to_stride, int count) {
-#pragma GCC unroll 8
-  for (int i = 0; i < count; ++i) {
-    std::memcpy(to + i * to_stride, static_cast<const std::byte*>(from) + i * from_stride, kBytes);
-  }
+// The bytes that a row has in one vector of a strip.
+int WordBytes(Format format) {
+  return format == Format::kWidenedInt8 ? 1 : format == Format::kFloat16 ? 2 : 4;
 }
-
-constexpr int kMaxPanelRows = 4 * kMaxLanes;
 
 // Columns that are packed together. Their part of a panel fits the first cache.
 constexpr int kChunk = 64;
+constexpr int kMaxPanelRows = 4 * kMaxLanes;
 
-// One row of a block, and where its first word goes.
-struct Lane {
-  const Weights* block;
-  int row;
-  std::byte* out;
+// One row of a block.
+class Source {
+ public:
+  Source() = default;
+  Source(const Weights& block, int row) : block_(&block), row_(row) {}
+
+  Encoding encoding() const { return block_->RowEncoding(row_); }
+
+  // Up to kChunk elements, side by side and in the format's type, as whole words. They are in
+  // `spare` unless the block has them so.
+  const std::byte* Chunk(Format format, int first, int count, std::byte* spare) const {
+    const int64_t size = SizeOf(block_->encoding.type);
+    const int64_t stride = block_->column_stride * size;
+    const std::byte* elements = block_->data + row_ * block_->row_stride * size + first * stride;
+    const bool converts = format == Format::kFloat32 && block_->encoding.type != Type::kFloat32;
+    alignas(float) std::byte gathered[kChunk * sizeof(float)];
+    if (stride != size || (format == Format::kInt8 && count % 4 != 0)) {
+      std::byte* to = converts ? gathered : spare;
+      std::fill_n(to + count * size, -count * size & 3, std::byte{});
+      CopyItems(elements, stride, to, size, count, size);
+      elements = to;
+    }
+    if (!converts) return elements;
+    Convert(elements, encoding(), spare, {}, count);
+    return spare;
+  }
+
+ private:
+  const Weights* block_ = nullptr;
+  int row_ = 0;
 };
 
-// Packs `count` columns from `first`. `step` leads from one of the row's words to the next.
-void PackColumns(Format format, const Lane& lane, int first, int count, int64_t step) {
-  const Weights& block = *lane.block;
-  const int64_t size = SizeOf(block.encoding.type);
-  const std::byte* source =
-      block.data + (lane.row * block.row_stride + first * block.column_stride) * size;
-  if (format == Format::kInt8) {
-    int8_t words[kChunk];
-    if (block.column_stride != 1 || count % 4 != 0) {
-      std::ranges::fill(words, 0);
-      Spread<1>(source, block.column_stride, reinterpret_cast<std::byte*>(words), 1, count);
-      source = reinterpret_cast<std::byte*>(words);
+// Writes word i of each row, side by side, at out + i * step. Four rows share a store.
+template <size_t kBytes>
+void Interleave(std::span<const std::byte* const> rows, int words, std::byte* out, int64_t step) {
+  const auto together = [&]<size_t kRows>(std::span<const std::byte* const, kRows> group) {
+    std::array<const std::byte*, kRows> from;
+    std::ranges::copy(group, from.begin());
+    for (int64_t i = 0; i < words; ++i) {
+      std::byte column[kRows][kBytes];
+      for (size_t r = 0; r < kRows; ++r) std::memcpy(column[r], from[r] + i * kBytes, kBytes);
+      std::memcpy(out + i * step, column, sizeof(column));
     }
-    Spread<4>(source, 4, lane.out + first / 4 * step, step, (count + 3) / 4);
-  } else if (format == Format::kFloat16) {
-    Spread<2>(source, 2 * block.column_stride, lane.out + first * step, step, count);
-  } else if (block.encoding.type == Type::kFloat32) {
-    Spread<4>(source, 4 * block.column_stride, lane.out + first * step, step, count);
-  } else {
-    float reals[kChunk];
-    block.Read(lane.row, first, count, reals);
-    Spread<4>(reals, 4, lane.out + first * step, step, count);
-  }
+    out += kRows * kBytes;
+    rows = rows.subspan(kRows);
+  };
+  while (rows.size() >= 4) together(rows.first<4>());
+  while (!rows.empty()) together(rows.first<1>());
 }
 
-int32_t RowSum(const Weights& block, int row) {
-  const auto* source = reinterpret_cast<const int8_t*>(block.data) + row * block.row_stride;
-  if (block.column_stride == 1) return std::accumulate(source, source + block.columns, 0);
-  int32_t sum = 0;
-  for (int column = 0; column < block.columns; ++column)
-    sum += source[column * block.column_stride];
-  return sum;
+// The panel has `lanes` rows, and begins at row `top` of the matrix.
+void PackPanel(std::span<const Source> rows, int64_t top, int64_t lanes, const Matrix& matrix) {
+  const Format format = matrix.format;
+  const int word_bytes = WordBytes(format);
+  const int word_columns = format == Format::kInt8 ? 4 : 1;
+  const int64_t step = lanes * word_bytes;
+  std::byte* out = matrix.data + top * matrix.depth * word_bytes;
+  if (std::ssize(rows) < lanes) std::fill_n(out, matrix.depth * step, std::byte{});
+
+  for (int first = 0, count = 0; first < matrix.columns; first += count) {
+    count = std::min(kChunk, matrix.columns - first);
+    alignas(float) std::byte spare[kMaxPanelRows][kChunk * sizeof(float)];
+    const std::byte* chunks[kMaxPanelRows];
+    for (size_t i = 0; i < rows.size(); ++i) {
+      chunks[i] = rows[i].Chunk(format, first, count, spare[i]);
+      if (!matrix.sums) continue;
+      const auto* bytes = reinterpret_cast<const int8_t*>(chunks[i]);
+      matrix.sums[top + i] +=
+          std::accumulate(bytes, bytes + count, int16_t{}, std::plus<int16_t>());
+    }
+    const int words = static_cast<int>(DivideUp(count, word_columns));
+    const auto interleave = word_bytes == 4   ? Interleave<4>
+                            : word_bytes == 2 ? Interleave<2>
+                                              : Interleave<1>;
+    interleave({chunks, rows.size()}, words, out, step);
+    out += words * step;
+  }
 }
 
 }  // namespace
@@ -106,26 +143,24 @@ Encoding Weights::RowEncoding(int row) const {
   return row_scales ? Encoding{encoding.type, row_scales[row], row_zero_points[row]} : encoding;
 }
 
-void Weights::Read(int row, int first, int count, float* out) const {
-  const int size = SizeOf(encoding.type);
-  const int run = column_stride == 1 ? count : 1;
-  for (int i = 0; i < count; i += run) {
-    Convert(data + (row * row_stride + (first + i) * column_stride) * size, RowEncoding(row),
-            out + i, {}, run);
+void Weights::ReadAll(float* out) const {
+  for (int row = 0; row < rows; ++row, out += columns) {
+    Convert(data + row * row_stride * SizeOf(encoding.type), RowEncoding(row), out, {}, columns);
   }
 }
 
-void Weights::ReadAll(float* out) const {
-  for (int row = 0; row < rows; ++row) Read(row, 0, columns, out + int64_t{row} * columns);
-}
-
 Format NarrowestFormat(std::span<const Weights> blocks, bool integer_products) {
-  if (integer_products && std::ranges::all_of(blocks, IsSymmetricInt8)) return Format::kInt8;
-  const auto is_half = [](const Weights& block) { return block.encoding.type == Type::kFloat16; };
+  const bool are_bytes = std::ranges::all_of(blocks, IsSymmetricInt8);
+  if (are_bytes && integer_products && std::ranges::all_of(blocks, FitsIntegerProduct)) {
+    return Format::kInt8;
+  }
   const int64_t elements = std::ssize(blocks) * blocks[0].rows * blocks[0].columns;
-  const bool narrow = std::ranges::all_of(blocks, is_half) && elements > kMinFloat16Elements &&
-                      blocks[0].rows > 1 && FindProductKernel(Format::kFloat16).multiply;
-  return narrow ? Format::kFloat16 : Format::kFloat32;
+  if (elements <= kMinNarrowElements || blocks[0].rows == 1) return Format::kFloat32;
+  if (are_bytes) return Format::kWidenedInt8;
+  const auto is_half = [](const Weights& block) { return block.encoding.type == Type::kFloat16; };
+  const bool halves =
+      std::ranges::all_of(blocks, is_half) && FindProductKernel(Format::kFloat16).multiply;
+  return halves ? Format::kFloat16 : Format::kFloat32;
 }
 
 Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {
@@ -134,45 +169,33 @@ Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {
   for (const Weights& block : blocks) matrix.rows += block.rows;
   matrix.strips = static_cast<int>(DivideUp(matrix.rows, kernel.lanes));
   matrix.depth = static_cast<int>(DivideUp(matrix.columns, format == Format::kInt8 ? 4 : 1));
-  const int64_t lane_bytes = format == Format::kFloat16 ? 2 : 4;
-  const int64_t row_bytes = matrix.depth * lane_bytes;
   const int64_t panel_rows = int64_t{kernel.panel_strips} * kernel.lanes;
   const int64_t lane_count = int64_t{matrix.strips} * kernel.lanes;
   const int64_t padded_rows = matrix.rows == 1 ? 1 : lane_count;
-  matrix.bytes = CheckedProduct(padded_rows, row_bytes);
+  matrix.bytes = CheckedProduct(padded_rows, int64_t{matrix.depth} * WordBytes(format));
   matrix.data = carver.Take<std::byte>(matrix.bytes);
-  if (format == Format::kInt8) {
-    matrix.staged_row_bytes = RoundUp(matrix.columns, kMaxLanes) + 8;
+  if (format == Format::kInt8 || format == Format::kWidenedInt8) {
     matrix.scales = carver.Take<float>(lane_count);
+  }
+  if (format == Format::kInt8) {
+    matrix.staged_row_bytes = kRowEncodingBytes + RoundUp(matrix.columns, kMaxLanes);
     matrix.sums = carver.Take<int32_t>(lane_count);
   }
   if (!matrix.data) return matrix;
 
-  if (padded_rows > matrix.rows) {
-    const int64_t last_panel = matrix.rows / panel_rows * panel_rows;
-    std::fill(matrix.data + last_panel * row_bytes, matrix.data + matrix.bytes, std::byte{});
-  }
-  if (format == Format::kInt8) {
-    std::fill_n(matrix.scales, lane_count, 0.0F);
-    std::fill_n(matrix.sums, lane_count, 0);
-  }
+  if (matrix.scales) std::fill_n(matrix.scales, lane_count, 0.0F);
+  if (matrix.sums) std::fill_n(matrix.sums, lane_count, 0);
   const Weights* block = blocks.data();
   int row = 0;
-  for (int64_t panel = 0; panel < matrix.rows; panel += panel_rows) {
-    Lane lanes[kMaxPanelRows];
-    const std::span in_panel(lanes, std::min(panel_rows, matrix.rows - panel));
-    for (int64_t i = 0; i < std::ssize(in_panel); ++i, ++row) {
+  for (int64_t top = 0; top < matrix.rows; top += panel_rows) {
+    Source sources[kMaxPanelRows];
+    const std::span rows(sources, std::min(panel_rows, matrix.rows - top));
+    for (int64_t i = 0; i < std::ssize(rows); ++i, ++row) {
       if (row == block->rows) ++block, row = 0;
-      lanes[i] = {block, row, matrix.data + panel * row_bytes + i * lane_bytes};
-      if (format != Format::kInt8) continue;
-      matrix.scales[panel + i] = block->RowEncoding(row).scale;
-      matrix.sums[panel + i] = RowSum(*block, row);
+      rows[i] = {*block, row};
+      if (matrix.scales) matrix.scales[top + i] = rows[i].encoding().scale;
     }
-    const int64_t step = std::min(panel_rows, padded_rows - panel) * lane_bytes;
-    for (int first = 0, count = 0; first < matrix.columns; first += count) {
-      count = std::min(kChunk, matrix.columns - first);
-      for (const Lane& lane : in_panel) PackColumns(format, lane, first, count, step);
-    }
+    PackPanel(rows, top, std::min(panel_rows, padded_rows - top), matrix);
   }
   return matrix;
 }

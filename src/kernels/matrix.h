@@ -32,22 +32,24 @@ struct Weights {
   Weights Signed() const;
   Weights Rows(int first, int count) const;
   Encoding RowEncoding(int row) const;
-  // The real values of `count` elements of a row, from column `first`.
-  void Read(int row, int first, int count, float* out) const;
+  // The real values, of weights whose columns follow each other.
   void ReadAll(float* out) const;
 };
 
 enum class Format : uint8_t {
   kFloat32,
-  kFloat16,  // Widened in registers.
-  kInt8,     // Multiplied in integers, by inputs quantised row by row.
+  kFloat16,      // Widened in registers.
+  kWidenedInt8,  // Likewise, for inputs that may not be rounded.
+  kInt8,         // Multiplied in integers, by inputs quantised row by row.
 };
 
 struct Product;
 
+inline constexpr int kRowEncodingBytes = 16;
+
 // A strip is one vector of rows, and a panel a few strips; the last may have fewer. A panel holds
 // its rows' first column (for int8, their first four), then their next, and so on, so that a
-// product reads it as one stream. A matrix of one row is just that row, and never float16.
+// product reads it as one stream. A matrix of one row is just that row, and is never widened.
 struct Matrix {
   Format format = Format::kFloat32;
   int rows = 0;
@@ -57,9 +59,9 @@ struct Matrix {
   int depth = 0;  // Vectors in a strip.
   int64_t bytes = 0;
   std::byte* data = nullptr;
-  float* scales = nullptr;       // For int8: each row's scale,
+  float* scales = nullptr;       // For 8 bits: each row's scale,
   int32_t* sums = nullptr;       // and its sum, which removes the input's zero point.
-  int64_t staged_row_bytes = 0;  // A quantised input row: its bytes, its scale and its zero point.
+  int64_t staged_row_bytes = 0;  // A quantised input row: its encoding, then its bytes.
   void (*multiply)(const Matrix&, const Product&) = nullptr;
 
   explicit operator bool() const { return rows > 0; }

@@ -1,7 +1,5 @@
 #include "kernels/product.h"
 
-#include <sys/auxv.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -13,8 +11,10 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/dispatch.h"
 #include "kernels/dot-inl.h"
 #include "kernels/simd-inl.h"
+#include "kernels/stage-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::kernels::HWY_NAMESPACE {
@@ -31,14 +31,17 @@ constexpr int kFloatTileRows = HWY_TARGET == HWY_AVX2 ? 4 : 2;
 constexpr int kIntegerTileRows = HWY_TARGET == HWY_AVX2 ? 3 : 2;
 #endif
 
-// A format's arithmetic. Inputs come as 32-bit words: a float, or four bytes.
+// A format's arithmetic. Inputs come as 32-bit words: a float, or four bytes. Where sums
+// kAreScaled, they count steps of the weights' scale times the input row's.
 template <typename Stored>
 struct FloatArithmetic {
   using Vector = Floats;
   static constexpr int kVectorBytes = kLanes * sizeof(Stored);
   static constexpr int kTileRows = kFloatTileRows;
   static constexpr bool kIsAssociative = false;
+  static constexpr bool kAreScaled = std::is_same_v<Stored, int8_t>;
 
+  static HWY_INLINE void Stage(const Matrix& /*matrix*/, const Product& /*product*/) {}
   static HWY_INLINE const std::byte* Row(const Matrix& /*matrix*/, const Product& p, int row) {
     return reinterpret_cast<const std::byte*>(p.in + row * p.in_stride);
   }
@@ -50,19 +53,21 @@ struct FloatArithmetic {
         hn::Load(hn::Rebind<Stored, FloatTag>(), reinterpret_cast<const Stored*>(from));
     if constexpr (std::is_same_v<Stored, float>) {
       return stored;
+    } else if constexpr (kAreScaled) {
+      return hn::ConvertTo(kFloats, hn::PromoteTo(kInts, stored));
     } else {
       return hn::PromoteTo(kFloats, stored);
     }
   }
-  static HWY_INLINE Floats Start(const float* add) { return LoadAll(add); }
+  static HWY_INLINE Floats Start(const Matrix& /*matrix*/, int64_t /*column*/,
+                                 const std::byte* /*row*/, const float* add) {
+    return kAreScaled ? Splat(0) : LoadAll(add);
+  }
   static HWY_INLINE Floats Add(Floats sum, Floats in, Floats weights) {
     return hn::MulAdd(in, weights, sum);
   }
-  static HWY_INLINE Floats Finish(Floats sum, const Matrix& /*matrix*/, int /*column*/,
-                                  const std::byte* /*row*/, const float* /*add*/) {
-    return sum;
-  }
-  static HWY_INLINE void Stage(const Matrix& /*matrix*/, const Product& /*product*/) {}
+  static HWY_INLINE float Scale(const std::byte* /*row*/) { return 1; }
+  static HWY_INLINE Floats Real(Floats sum, float /*scale*/) { return sum; }
 };
 
 template <typename Dot>
@@ -72,16 +77,30 @@ struct IntegerArithmetic : Dot {
   static constexpr int kVectorBytes = kLanes * 4;
   static constexpr int kTileRows = kIntegerTileRows;
   static constexpr bool kIsAssociative = true;
-  static constexpr int32_t kLowest = std::numeric_limits<Byte>::min();
+  static constexpr bool kAreScaled = true;
+  static_assert(sizeof(RowEncoding) == kRowEncodingBytes);
 
-  // Follows a staged row's bytes.
-  struct RowEncoding {
-    float scale;
-    int32_t zero_point;
-  };
+  // Every row is measured before any is rounded, so that their long waits overlap.
+  static HWY_INLINE void Stage(const Matrix& shared_matrix, const Product& shared) {
+    const Matrix matrix = shared_matrix;
+    const Product p = shared;
+    for (int row = 0; row < p.count; ++row) {
+      *EncodingOf(Row(matrix, p, row)) =
+          p.grid.type == Type::kFloat32 ? MeasureRow<Byte>(p.in + row * p.in_stride, matrix.columns)
+                                        : RowEncoding::On<Byte>(p.grid);
+    }
+    for (int row = 0; row < p.count; ++row) {
+      std::byte* staged = Row(matrix, p, row);
+      RoundRow(p.in + row * p.in_stride, matrix.columns, *EncodingOf(staged),
+               reinterpret_cast<Byte*>(staged));
+    }
+  }
 
   static HWY_INLINE std::byte* Row(const Matrix& matrix, const Product& p, int row) {
-    return p.scratch + row * matrix.staged_row_bytes;
+    return p.scratch + row * matrix.staged_row_bytes + sizeof(RowEncoding);
+  }
+  static HWY_INLINE RowEncoding* EncodingOf(const std::byte* row) {
+    return reinterpret_cast<RowEncoding*>(const_cast<std::byte*>(row)) - 1;
   }
   static HWY_INLINE Ints Input(const std::byte* word) {
     int32_t bytes = 0;
@@ -91,68 +110,32 @@ struct IntegerArithmetic : Dot {
   static HWY_INLINE Ints Weights(const std::byte* from) {
     return hn::Load(kInts, reinterpret_cast<const int32_t*>(from));
   }
-  static HWY_INLINE Ints Start(const float* /*add*/) { return hn::Zero(kInts); }
-  static HWY_INLINE Floats Finish(Ints sum, const Matrix& matrix, int column, const std::byte* row,
-                                  const float* add) {
-    sum = Detach(sum);
-    RowEncoding in{};
-    std::memcpy(&in, row + matrix.staged_row_bytes - sizeof(in), sizeof(in));
-    const Ints offset =
-        hn::Mul(hn::Load(kInts, matrix.sums + column), hn::Set(kInts, in.zero_point));
-    const Floats scale = hn::Mul(LoadAll(matrix.scales + column), Splat(in.scale));
-    return hn::MulAdd(hn::ConvertTo(kFloats, hn::Sub(sum, offset)), scale, LoadAll(add));
+  static HWY_INLINE Ints Start(const Matrix& matrix, int64_t column, const std::byte* row,
+                               const float* /*add*/) {
+    const Ints sums = hn::Load(kInts, matrix.sums + column);
+    return Detach(hn::Mul(sums, hn::Set(kInts, EncodingOf(row)->negated_zero)));
   }
-
-  // Each row has a scale of its own, so that rows cannot affect each other.
-  static HWY_INLINE void StageRow(const float* in, int count, const Encoding& grid, Byte* out,
-                                  std::byte* encoding) {
-    Floats inverse = Splat(1 / grid.scale);
-    Floats biased_zero =
-        Splat(kRounder + static_cast<float>(grid.zero_point - grid.lowest() + kLowest));
-    float scale = grid.scale;
-    if (grid.type == Type::kFloat32) {
-      Floats low = Splat(0);
-      Floats high = Splat(1e-30F);
-      auto not_a_number = hn::FirstN(kFloats, 0);
-      ForEachVector(count, [&](int64_t i, int lanes) HWY_ATTR {
-        const Floats value = LoadSome(in + i, lanes);
-        low = hn::Min(low, value);
-        high = hn::Max(high, value);
-        not_a_number = hn::Or(not_a_number, hn::IsNaN(value));
-      });
-      low = hn::MinOfLanes(kFloats, hn::Max(low, Splat(-1e37F)));
-      const Floats range = hn::Sub(hn::MaxOfLanes(kFloats, hn::Min(high, Splat(1e37F))), low);
-      inverse = hn::Div(Splat(255), range);
-      biased_zero = hn::NegMulAdd(low, inverse, Splat(kRounder + kLowest));
-      scale = hn::AllFalse(kFloats, not_a_number) ? hn::GetLane(range) * (1.0F / 255) : NAN;
-    }
-    ForEachVector(count, [&](int64_t i, int lanes) HWY_ATTR {
-      StoreSome(Quantized<Byte>(LoadSome(in + i, lanes), inverse, biased_zero), out + i, kLanes);
-    });
-    const RowEncoding result{scale,
-                             static_cast<int16_t>(hn::GetLane(hn::BitCast(kInts, biased_zero)))};
-    std::memcpy(encoding, &result, sizeof(result));
-  }
-
-  static HWY_INLINE void Stage(const Matrix& matrix, const Product& p) {
-    for (int row = 0; row < p.count; ++row) {
-      StageRow(p.in + row * p.in_stride, matrix.columns, p.grid,
-               reinterpret_cast<Byte*>(Row(matrix, p, row)),
-               Row(matrix, p, row + 1) - sizeof(RowEncoding));
-    }
+  static HWY_INLINE float Scale(const std::byte* row) { return EncodingOf(row)->scale; }
+  static HWY_INLINE Floats Real(Ints sum, float scale) {
+    return hn::Mul(hn::ConvertTo(kFloats, Detach(sum)), Splat(scale));
   }
 };
+
+template <typename Arithmetic>
+HWY_INLINE Floats Finish(typename Arithmetic::Vector sum, const Matrix& matrix, int64_t column,
+                         float row_scale, const float* add) {
+  const Floats real = Arithmetic::Real(sum, row_scale);
+  return Arithmetic::kAreScaled ? hn::MulAdd(real, LoadAll(matrix.scales + column), LoadAll(add))
+                                : real;
+}
 
 #define WEFT_UNROLL _Pragma("GCC unroll 16")
 
 // A single row has too few sums to keep two multipliers busy. With kChains above 1, each sum is
 // kept in that many parts, which take the columns in turn.
 template <typename Arithmetic, int kRows, int kStrips, int kChains>
-void MultiplyTile(const Matrix& shared_matrix, const Product& shared, int row, int strip) {
-  // Copies, which no store to the output can be feared to change.
-  const Matrix matrix = shared_matrix;
-  const Product p = shared;
-  const int column = strip * kLanes;
+HWY_INLINE void MultiplyTile(const Matrix& matrix, const Product& p, int row, int strip) {
+  const int64_t column = int64_t{strip} * kLanes;
   const float* add = p.add + row * p.add_stride + column;
   const std::byte* weights = matrix.data + int64_t{strip} * matrix.depth * Arithmetic::kVectorBytes;
 
@@ -162,7 +145,8 @@ void MultiplyTile(const Matrix& shared_matrix, const Product& shared, int row, i
   WEFT_UNROLL for (int r = 0; r < kRows; ++r) in[r] = Arithmetic::Row(matrix, p, row + r);
   WEFT_UNROLL for (int r = 0; r < kChains * kRows; ++r) {
     WEFT_UNROLL for (int s = 0; s < kStrips; ++s) {
-      sums[r][s] = r < kRows ? Arithmetic::Start(add + r * p.add_stride + s * kLanes)
+      sums[r][s] = r < kRows ? Arithmetic::Start(matrix, column + s * kLanes, in[r],
+                                                 add + r * p.add_stride + s * kLanes)
                              : hn::Zero(hn::DFromV<Vector>());
     }
   }
@@ -178,6 +162,7 @@ void MultiplyTile(const Matrix& shared_matrix, const Product& shared, int row, i
     }
   };
   int64_t k = 0;
+
   for (; k + kChains <= matrix.depth; k += kChains) {
     WEFT_UNROLL for (int chain = 0; chain < kChains; ++chain) accumulate(k + chain, chain);
   }
@@ -189,18 +174,40 @@ void MultiplyTile(const Matrix& shared_matrix, const Product& shared, int row, i
         hn::Add(sums[(chain - 1) / 2][s], sums[chain][s]);
   }
 
-  const int last_lanes = p.out_is_padded ? kLanes : matrix.rows - column - (kStrips - 1) * kLanes;
+  const int64_t last_lanes =
+      p.out_is_padded ? kLanes : matrix.rows - column - (kStrips - 1) * kLanes;
   float* out = p.out + row * p.out_stride + column;
   WEFT_UNROLL for (int r = 0; r < kRows; ++r) {
+    const float scale = Arithmetic::Scale(in[r]);
     WEFT_UNROLL for (int s = 0; s < kStrips; ++s) {
-      const Floats result = Arithmetic::Finish(sums[r][s], matrix, column + s * kLanes, in[r],
+      const Floats result = Finish<Arithmetic>(sums[r][s], matrix, column + s * kLanes, scale,
                                                add + r * p.add_stride + s * kLanes);
       StoreSome(result, out + r * p.out_stride + s * kLanes, s + 1 < kStrips ? kLanes : last_lanes);
     }
   }
 }
 
-using TileKernel = void (*)(const Matrix&, const Product&, int row, int strip);
+// `count` tiles: down the input rows, or if there is only one, across the panels.
+template <typename Arithmetic, int kRows, int kStrips, int kChains>
+void MultiplyTiles(const Matrix& shared_matrix, const Product& shared, int row, int strip,
+                   int count) {
+  // Copies, which no store to the output can be feared to change.
+  const Matrix matrix = shared_matrix;
+  const Product p = shared;
+  if constexpr (kRows == 1) {
+    const int step = p.backwards ? -kStrips : kStrips;
+    if (p.backwards) strip += (count - 1) * kStrips;
+    for (; count > 0; --count, strip += step) {
+      MultiplyTile<Arithmetic, kRows, kStrips, kChains>(matrix, p, row, strip);
+    }
+  } else {
+    for (; count > 0; --count, row += kRows) {
+      MultiplyTile<Arithmetic, kRows, kStrips, kChains>(matrix, p, row, strip);
+    }
+  }
+}
+
+using TileKernel = void (*)(const Matrix&, const Product&, int row, int strip, int count);
 
 // Indexed by rows * kPanelStrips + strips - 1, where 0 rows stands for one row in chains.
 template <typename Arithmetic, int... kIndex>
@@ -210,19 +217,14 @@ constexpr std::array<TileKernel, sizeof...(kIndex)> AllTiles(
     const bool splits = rows == 0 || (rows == 1 && Arithmetic::kIsAssociative);
     return splits && (WEFT_AVX2_OR_BETTER || WEFT_NEON) ? std::min<int>(DivideUp(8, strips), 4) : 1;
   };
-  return {MultiplyTile<Arithmetic, std::max(kIndex / kPanelStrips, 1), kIndex % kPanelStrips + 1,
-                       kChains(kIndex / kPanelStrips, kIndex % kPanelStrips + 1)>...};
-}
-
-// The next part of `left`. The last two parts share what remains, so that neither is small.
-HWY_INLINE int NextPart(int left, int most) {
-  return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
+  return {MultiplyTiles<Arithmetic, std::max(kIndex / kPanelStrips, 1), kIndex % kPanelStrips + 1,
+                        kChains(kIndex / kPanelStrips, kIndex % kPanelStrips + 1)>...};
 }
 
 // A matrix of one row would fill one lane in a strip, so it is kept as it is and runs along the
 // lanes.
 template <typename Arithmetic>
-void MultiplyByOneRow(const Matrix& matrix, const Product& p) {
+HWY_NOINLINE void MultiplyByOneRow(const Matrix& matrix, const Product& p) {
   using Tag = hn::DFromV<typename Arithmetic::Vector>;
   using Word = hn::TFromD<Tag>;
   for (int row = 0; row < p.count; ++row) {
@@ -233,8 +235,9 @@ void MultiplyByOneRow(const Matrix& matrix, const Product& p) {
                             LoadSome(reinterpret_cast<const Word*>(matrix.data) + i, lanes));
     });
     const float* add = p.add + row * p.add_stride;
-    sum = hn::Add(hn::SumOfLanes(Tag(), sum), Arithmetic::Start(add));
-    p.out[row * p.out_stride] = hn::GetLane(Arithmetic::Finish(sum, matrix, 0, in, add));
+    sum = hn::Add(hn::SumOfLanes(Tag(), sum), Arithmetic::Start(matrix, 0, in, add));
+    p.out[row * p.out_stride] =
+        hn::GetLane(Finish<Arithmetic>(sum, matrix, 0, Arithmetic::Scale(in), add));
   }
 }
 
@@ -244,18 +247,28 @@ void MultiplyAll(const Matrix& matrix, const Product& p) {
       std::make_integer_sequence<int, (Arithmetic::kTileRows + 1) * kPanelStrips>());
   Arithmetic::Stage(matrix, p);
   if (matrix.rows == 1) return MultiplyByOneRow<Arithmetic>(matrix, p);
-  const int last = (matrix.strips - 1) / kPanelStrips * kPanelStrips;
-  for (int done = 0; done <= last; done += kPanelStrips) {
-    const int strip = p.backwards ? last - done : done;
-    const TileKernel* tiles = &kTiles[std::min(kPanelStrips, matrix.strips - strip) - 1];
-    if (p.is_lone_row) {
-      tiles[0](matrix, p, 0, strip);
-      continue;
-    }
-    for (int row = 0, height = 0; row < p.count; row += height) {
-      height = NextPart(p.count - row, Arithmetic::kTileRows);
-      tiles[height * kPanelStrips](matrix, p, row, strip);
-    }
+  const auto tiles = [&](int height, int strips, int row, int strip, int count) {
+    if (count > 0) kTiles[height * kPanelStrips + strips - 1](matrix, p, row, strip, count);
+  };
+  const int whole = matrix.strips / kPanelStrips;
+  const int rest = matrix.strips % kPanelStrips;
+  if (p.count == 1) {
+    const int height = p.is_lone_row ? 0 : 1;
+    if (!p.backwards) tiles(height, kPanelStrips, 0, 0, whole);
+    tiles(height, rest, 0, whole * kPanelStrips, rest > 0);
+    if (p.backwards) tiles(height, kPanelStrips, 0, 0, whole);
+    return;
+  }
+
+  // Heights differ by one at most, so that no tile is small.
+  const int count = static_cast<int>(DivideUp(p.count, Arithmetic::kTileRows));
+  const int height = p.count / count;
+  const int taller = p.count % count;
+  for (int done = 0, last = whole - (rest == 0); done <= last; ++done) {
+    const int panel = p.backwards ? last - done : done;
+    const int strips = panel < whole ? kPanelStrips : rest;
+    tiles(height + 1, strips, 0, panel * kPanelStrips, taller);
+    tiles(height, strips, taller * (height + 1), panel * kPanelStrips, count - taller);
   }
 }
 
@@ -264,9 +277,11 @@ void MultiplyAll(const Matrix& matrix, const Product& p) {
 ProductKernel KernelFor(Format format) {
   if (format == Format::kFloat32)
     return {kLanes, kPanelStrips, MultiplyAll<FloatArithmetic<float>>};
+  if (format == Format::kWidenedInt8)
+    return {kLanes, kPanelStrips, MultiplyAll<FloatArithmetic<int8_t>>};
   if (format == Format::kInt8) {
-#if WEFT_NEON
-    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) {
+#if WEFT_AVX512 || WEFT_NEON
+    if (ChosenTarget().has_dot_products) {
       return {kLanes, kPanelStrips, MultiplyAll<IntegerArithmetic<ExtensionDot>>};
     }
 #endif
@@ -284,9 +299,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace weft::kernels {
-HWY_EXPORT(KernelFor);
 
-ProductKernel FindProductKernel(Format format) { return HWY_DYNAMIC_DISPATCH(KernelFor)(format); }
+ProductKernel FindProductKernel(Format format) { return WEFT_DISPATCH(KernelFor)(format); }
 
 }  // namespace weft::kernels
 #endif

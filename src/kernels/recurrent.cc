@@ -59,6 +59,8 @@ class Walk {
         first_row_(slice * schedule.slice_rows),
         rows_(std::min(schedule.slice_rows, schedule.batch - first_row_)),
         is_lone_row_(schedule.batch == 1),
+        gates_write_output_(direction.output && !direction.last_only && !direction.mask &&
+                            !cell_.projection),
         space_(cell_, schedule, carver) {
     Load(direction.hidden.initial, space_.hidden, cell_.outputs);
     if (cell_.gates.options.kind == CellKind::kLstm) {
@@ -111,7 +113,12 @@ class Walk {
   void UpdateState(int step) {
     float* out = cell_.projection ? space_.partial : space_.hidden;
     if (!direction_.mask) {
-      cell_.gates.kernels.update(cell_.gates, GatesOf(0, rows_, out));
+      GateRows rows = GatesOf(0, rows_, out);
+      if (gates_write_output_) {
+        rows.copy = direction_.output.at(step, first_row_);
+        rows.copy_stride = direction_.output.batch_stride;
+      }
+      cell_.gates.kernels.update(cell_.gates, rows);
     } else {
       for (int row = 0; row < rows_; ++row) {
         if (!*direction_.mask.at(step, first_row_ + row)) continue;
@@ -120,7 +127,7 @@ class Walk {
       }
     }
     if (cell_.projection) Project(step);
-    if (!direction_.last_only) WriteOutput(step, step);
+    if (!direction_.last_only && !gates_write_output_) WriteOutput(step, step);
     input_sums_ += rows_ * space_.sums_stride;
   }
 
@@ -217,6 +224,7 @@ class Walk {
   int first_row_;
   int rows_;
   bool is_lone_row_;  // A slice of one row is not: how a batch is sliced must change no bit.
+  bool gates_write_output_;
   Workspace space_;
   const float* input_sums_ = nullptr;  // Of the current step.
 };

@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <numbers>
 
 #include "base/cell.h"
 
@@ -94,37 +95,51 @@ inline constexpr float kRounder = 0x1.8p23F;
 // round(value * gain) + zero_point, saturated, as T. `biased_zero` is zero_point + kRounder.
 template <typename T>
 HWY_INLINE auto Quantized(Floats value, Floats gain, Floats biased_zero) {
-  // A positive float's bits grow with it. Highway 1.0.3's TruncateTo is wrong on AVX3_DL.
-  const Ints bits = hn::BitCast(kInts, hn::Max(hn::MulAdd(value, gain, biased_zero), Splat(1)));
-  return hn::DemoteTo(hn::Rebind<T, FloatTag>(),
-                      hn::Sub(bits, hn::BitCast(kInts, Splat(kRounder))));
+  // A positive float's bits grow with it.
+  const Floats least = Splat(kRounder + std::numeric_limits<T>::min());
+  const Ints bits = hn::BitCast(kInts, hn::Max(hn::MulAdd(value, gain, biased_zero), least));
+  const Ints whole = hn::Sub(bits, hn::BitCast(kInts, Splat(kRounder)));
+#if WEFT_AVX512
+  // One instruction, where Highway 1.0 takes four.
+  if constexpr (std::is_same_v<T, uint8_t>) {
+    return hn::Vec128<T>{_mm512_maskz_cvtusepi32_epi8(0xFFFF, whole.raw)};
+  } else
+#endif
+    return hn::DemoteTo(hn::Rebind<T, FloatTag>(), whole);
 }
 
-// gain * tanh(slope * x), unlimited: x P(x²) / Q(x²), a minimax fit on [0, 9], with both factors in
-// the coefficients. The error is 3e-7 at most. The ratio passes 1 before x is cut off at 10.
-HWY_INLINE Floats ScaledTanh(Floats x, float slope, float gain) {
-  const float s2 = slope * slope;
-  const float s4 = s2 * s2;
-  const float odd = slope * gain;
-  x = Limit(x, {-10 / slope, 10 / slope});
+// x P(x²) / Q(x²), a minimax fit on [0, 9] with an error of 3e-7 at most. The ratio passes 1 before
+// x is cut off at 10. Q leads with 1, which leaves its first step to the adders.
+HWY_INLINE Floats Tanh(Floats x) {
+  constexpr double kLead = 7.80472988e-7;
+  const auto term = [](double factor)
+                        HWY_ATTR { return Splat(static_cast<float>(factor / kLead)); };
+  x = Limit(x, {-10, 10});
   const Floats x2 = hn::Mul(x, x);
-  Floats p =
-      hn::MulAdd(x2, Splat(1.34198235e-8F * s4 * s4 * odd), Splat(2.0661264e-5F * s4 * s2 * odd));
-  Floats q = hn::MulAdd(x2, Splat(7.80472988e-7F * s4 * s4), Splat(3.29103845e-4F * s4 * s2));
-  p = hn::MulAdd(x2, p, Splat(3.49899614e-3F * s4 * odd));
-  q = hn::MulAdd(x2, q, Splat(2.58902069e-2F * s4));
-  p = hn::MulAdd(x2, p, Splat(0.133839801F * s2 * odd));
-  q = hn::MulAdd(x2, q, Splat(0.46717301F * s2));
-  p = hn::MulAdd(x2, p, Splat(odd));
-  q = hn::MulAdd(x2, q, Splat(1));
-  return hn::Div(hn::Mul(x, p), q);
+  Floats p = hn::MulAdd(x2, term(1.34198235e-8), term(2.0661264e-5));
+  Floats q = hn::Add(x2, term(3.29103845e-4));
+  p = hn::MulAdd(x2, p, term(3.49899614e-3));
+  q = hn::MulAdd(x2, q, term(2.58902069e-2));
+  p = hn::MulAdd(x2, p, term(0.133839801));
+  q = hn::MulAdd(x2, q, term(0.46717301));
+  p = hn::MulAdd(x2, p, term(1));
+  q = hn::MulAdd(x2, q, term(1));
+  return Limit(hn::Div(hn::Mul(x, p), q), {-1, 1});
 }
 
-HWY_INLINE Floats Tanh(Floats x) { return Limit(ScaledTanh(x, 1, 1), {-1, 1}); }
-
-// Its error is small in absolute terms only, which is what a gate needs.
-HWY_INLINE Floats GateSigmoid(Floats x) {
-  return Limit(hn::Add(ScaledTanh(x, 0.5F, 0.5F), Splat(0.5F)), {0, 1});
+// 1 / (1 + e^-x). With x = r - n ln 2 and a small r, e^-x is 2^n q(-r) / q(r) for a quadratic q, so
+// one division serves both ratios. The error is 2e-7 at most. At the limits 2^n vanishes or is
+// infinite, which gives exactly 1 and 0.
+HWY_INLINE Floats Sigmoid(Floats x) {
+  const Floats biased_zero = Splat(kRounder + 127);  // Leaves n as a float's exponent field has it.
+  x = Limit(x, {-88.7F, 20});
+  const Floats n = hn::NegMulAdd(x, Splat(std::numbers::log2e_v<float>), biased_zero);
+  const Floats power = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, n)));
+  const Floats r = hn::MulAdd(hn::Sub(n, biased_zero), Splat(std::numbers::ln2_v<float>), x);
+  const Floats even = hn::MulAdd(r, r, Splat(12.0301747F));
+  const Floats slope = Splat(6.01504959F);
+  const Floats q = hn::MulAdd(r, slope, even);
+  return hn::Div(q, hn::MulAdd(power, hn::NegMulAdd(r, slope, even), q));
 }
 
 HWY_INLINE Floats Activate(Floats x, Activation activation) {

@@ -5,6 +5,8 @@ namespace {
 
 using kernels::Weights;
 
+constexpr int64_t kMinSlabBytes = 512 << 10;
+
 template <typename T>
 void AppendBytes(std::string& key, const T* values, size_t count = 1) {
   key.append(reinterpret_cast<const char*>(values), count * sizeof(T));
@@ -119,6 +121,25 @@ void ExpectDeclaredShapes(const Step& step, std::span<const int> inputs) {
   for (const int i : inputs) {
     if (step.has_input(i)) step.ExpectShape(i, "weights", step.input(i).tensor->shape);
   }
+}
+
+ModelStore::ModelStore(Budget& budget, int64_t expected_bytes) : budget_(budget) {
+  if (expected_bytes < kMinSlabBytes) return;
+  slab_ = Buffer(uncounted_, expected_bytes + expected_bytes / 16, Buffer::kPassing);
+  slab_carver_ = Carver(slab_.data());
+}
+
+std::byte* ModelStore::Allocate(int64_t bytes) {
+  if (bytes >= slab_.size() - slab_carver_.size() - kAlignment) {
+    return buffers_.emplace_back(budget_, bytes, Buffer::kUnset).data();
+  }
+  budget_.Charge(bytes);
+  return slab_carver_.Take<std::byte>(bytes);
+}
+
+void ModelStore::Seal() {
+  packed_.clear();
+  slab_.Shrink(slab_carver_.size());
 }
 
 kernels::Matrix ModelStore::PackMatrix(std::span<const Weights> blocks, bool integer_products) {

@@ -49,20 +49,23 @@ void ExpectDeclaredShapes(const Step& step, std::span<const int> inputs);
 // Packs each matrix once, however many nodes use it.
 class ModelStore final : public kernels::Store {
  public:
-  explicit ModelStore(Budget& budget) : budget_(budget) {}
+  // It will hold about `expected_bytes`.
+  explicit ModelStore(Budget& budget, int64_t expected_bytes = 0);
 
   kernels::Matrix PackMatrix(std::span<const kernels::Weights> blocks,
                              bool integer_products) override;
 
-  std::byte* Allocate(int64_t bytes) override {
-    return buffers_.emplace_back(budget_, bytes, Buffer::kUnset).data();
-  }
+  std::byte* Allocate(int64_t bytes) override;
 
-  // Drops the index, whose keys point into the file.
-  void Seal() { packed_.clear(); }
+  // Drops the index, whose keys point into the file, and the room that was not needed.
+  void Seal();
 
  private:
   Budget& budget_;
+  // A large model's weights share one slab, and so its huge pages. Only what they use is charged.
+  Budget uncounted_{INT64_MAX};
+  Buffer slab_;
+  Carver slab_carver_;
   std::vector<Buffer> buffers_;
   std::map<std::string, kernels::Matrix> packed_;
 };

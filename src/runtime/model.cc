@@ -109,7 +109,7 @@ std::shared_ptr<const Model> Model::FromMemory(std::span<const std::byte> bytes,
   if (reinterpret_cast<uintptr_t>(bytes.data()) % 8 == 0)
     return std::make_shared<Model>(bytes, options);
   Budget budget(options.max_memory);
-  const Buffer aligned(budget, std::ssize(bytes), Buffer::kUnset);
+  const Buffer aligned(budget, std::ssize(bytes), Buffer::kPassing);
   std::ranges::copy(bytes, aligned.data());
   return std::make_shared<Model>(std::span(aligned.data(), bytes.size()), options);
 }
@@ -117,11 +117,11 @@ std::shared_ptr<const Model> Model::FromMemory(std::span<const std::byte> bytes,
 Model::Model(std::span<const std::byte> file, const Options& options)
     : options_(options),
       graph_(LoadGraph(file, options)),
-      store_(*graph_.budget),
+      store_(*graph_.budget, std::ssize(file)),
       fingerprint_(Hash(file)),
       entries_(ListEntries(graph_)),
       routines_(graph_.subgraphs.size()) {
-  kernels::VectorTarget();
+  kernels::ChosenTarget();  // Its first call allocates, which a run must not.
   const kernels::FlushDenormals as_in_a_run;
   RefuseWhatIsMissing(graph_, entries_);
   DescribeFusedLayers(graph_);
@@ -154,24 +154,24 @@ void Model::PrepareReachable(int index, bool is_entry) {
       std::make_unique<Routine>(subgraph, index, is_entry, ModelParts{graph_, store_, variables_});
 }
 
-// Constants that are still read get memory of their own; packed ones and unused ones get none.
+// Constants that are still read move into the store; packed ones and unused ones do not.
 void Model::LetGoOfFile() {
-  store_.Seal();
-  std::map<std::pair<const std::byte*, int64_t>, std::shared_ptr<const std::byte>> copies;
+  std::map<std::pair<const std::byte*, int64_t>, std::byte*> copies;
   for (size_t index = 0; index < routines_.size(); ++index) {
     std::vector<Tensor>& tensors = graph_.subgraphs[index].tensors;
     for (size_t id = 0; id < tensors.size(); ++id) {
       Tensor& tensor = tensors[id];
       if (!routines_[index] || routines_[index]->last_use[id] < 0) tensor.data = nullptr;
       if (!tensor.data || tensor.data.use_count() > 0) continue;
-      auto& copy = copies[{tensor.data.get(), tensor.bytes()}];
+      std::byte*& copy = copies[{tensor.data.get(), tensor.bytes()}];
       if (!copy) {
-        tensor.Hold(tensor.data.get(), *graph_.budget);
-        copy = tensor.data;
+        copy = store_.Allocate(tensor.bytes());
+        std::copy_n(tensor.data.get(), tensor.bytes(), copy);
       }
-      tensor.data = copy;
+      tensor.data = {std::shared_ptr<void>(), copy};
     }
   }
+  store_.Seal();
 }
 
 }  // namespace weft

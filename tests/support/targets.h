@@ -1,7 +1,6 @@
 #pragma once
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <random>
 #include <vector>
@@ -13,17 +12,14 @@ namespace weft::testing {
 // Calls `check` once on each vector target that this CPU has.
 template <typename Check>
 void OnEachTarget(const Check& check) {
-  kernels::VectorTarget();
+  const kernels::Target usual = kernels::ChosenTarget();
   const kernels::FlushDenormals as_in_a_run;
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
-    hwy::GetChosenTarget().Update(target);
-    SCOPED_TRACE(hwy::TargetName(target));
-    EXPECT_STREQ(kernels::VectorTarget(), hwy::TargetName(target));
+  for (const kernels::Target& target : kernels::SupportedTargets()) {
+    SCOPED_TRACE(target.name);
+    kernels::ChosenTarget() = target;
     check();
   }
-  hwy::SetSupportedTargetsForTest(0);
-  hwy::GetChosenTarget().Update(hwy::SupportedTargets());
+  kernels::ChosenTarget() = usual;
 }
 
 inline std::vector<float> RandomFloats(int64_t count, float limit, std::mt19937& random) {

@@ -1,0 +1,67 @@
+// Rounds a product's input rows to 8 bits. Each has its own scale, so none can affect another.
+#if defined(WEFT_KERNELS_STAGE_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef WEFT_KERNELS_STAGE_INL_H_
+#undef WEFT_KERNELS_STAGE_INL_H_
+#else
+#define WEFT_KERNELS_STAGE_INL_H_
+#endif
+
+#include <bit>
+
+#include "kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::kernels::HWY_NAMESPACE {
+
+// Stands before a staged row's bytes.
+struct RowEncoding {
+  float inverse;
+  float biased_zero;  // The zero point plus kRounder.
+  float scale;
+  int32_t negated_zero;
+
+  static HWY_INLINE RowEncoding Of(float inverse, float biased_zero, float scale) {
+    return {inverse, biased_zero, scale,
+            -static_cast<int16_t>(std::bit_cast<int32_t>(biased_zero))};
+  }
+
+  template <typename Byte>
+  static HWY_INLINE RowEncoding On(const Encoding& grid) {
+    const int32_t zero = grid.zero_point - grid.lowest() + std::numeric_limits<Byte>::min();
+    return Of(1 / grid.scale, kRounder + static_cast<float>(zero), grid.scale);
+  }
+};
+
+// Spreads the row's range, which takes in 0, over all bytes. A NaN in it becomes the scale.
+template <typename Byte>
+HWY_INLINE RowEncoding MeasureRow(const float* in, int count) {
+  Floats low = Splat(0);
+  Floats high = Splat(1e-30F);
+  auto not_a_number = hn::FirstN(kFloats, 0);
+  ForEachVector(count, [&](int64_t i, int lanes) HWY_ATTR {
+    const Floats value = LoadSome(in + i, lanes);
+    low = hn::Min(low, value);
+    high = hn::Max(high, value);
+    not_a_number = hn::Or(not_a_number, hn::IsNaN(value));
+  });
+  const float least = hn::GetLane(hn::MinOfLanes(kFloats, hn::Max(low, Splat(-1e37F))));
+  const float range = hn::GetLane(hn::MaxOfLanes(kFloats, hn::Min(high, Splat(1e37F)))) - least;
+  const float inverse = 255 / range;
+  return RowEncoding::Of(inverse, kRounder + std::numeric_limits<Byte>::min() - least * inverse,
+                         hn::AllFalse(kFloats, not_a_number) ? range * (1.0F / 255) : NAN);
+}
+
+// Writes whole vectors.
+template <typename Byte>
+HWY_INLINE void RoundRow(const float* in, int count, const RowEncoding& encoding, Byte* out) {
+  const Floats inverse = Splat(encoding.inverse);
+  const Floats biased_zero = Splat(encoding.biased_zero);
+  ForEachVector(count, [&](int64_t i, int lanes) HWY_ATTR {
+    StoreSome(Quantized<Byte>(LoadSome(in + i, lanes), inverse, biased_zero), out + i, kLanes);
+  });
+}
+
+}  // namespace weft::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
