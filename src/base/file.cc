@@ -32,7 +32,7 @@ Buffer ReadFile(const char* path, Budget& budget) {
   if (file.descriptor < 0 || fstat(file.descriptor, &status) != 0) CannotRead(path, LastError());
   if (!S_ISREG(status.st_mode)) CannotRead(path, "it is not a regular file");
 
-  Buffer bytes(budget, status.st_size, Buffer::kPassing);
+  Buffer bytes(budget, status.st_size, Buffer::kUnset);
   for (int64_t done = 0; done < bytes.size();) {
     const ssize_t count = read(file.descriptor, bytes.data() + done, bytes.size() - done);
     if (count == 0) CannotRead(path, "it was truncated while it was read");

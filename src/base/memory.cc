@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
 #include <cstring>
 #include <new>
 
@@ -16,7 +15,6 @@ namespace {
 
 constexpr int64_t kPage = 4096;
 constexpr int64_t kManyPages = 32 * kPage;
-constexpr int64_t kHugePage = 2 << 20;
 
 std::byte* AlignUp(std::byte* address, int64_t alignment) {
   return address + (-reinterpret_cast<intptr_t>(address) & (alignment - 1));
@@ -51,24 +49,21 @@ Buffer::Buffer(Budget& budget, int64_t size, Contents contents) : Buffer() {
   budget_ = &budget;
   size_ = size;
   const int64_t room = size + kAlignment;
-  // Faults take most of a large model's loading, and a huge page costs as little as 40 small ones.
-  const int64_t huge =
-      (room + (contents == kPassing ? kHugePage * 3 / 4 : 0)) / kHugePage * kHugePage;
-  if (huge > 0) {
-    mapping_ = Map(std::max(room, huge) + kHugePage);
+  if (size >= kHugePage) {
+    mapping_ = Map(room + kHugePage);
     data_ = AlignUp(mapping_.data(), kHugePage);
-    madvise(data_, huge, MADV_HUGEPAGE);
+    madvise(data_, size / kHugePage * kHugePage, MADV_HUGEPAGE);
   } else {
     data_ = static_cast<std::byte*>(operator new (room, std::align_val_t{kAlignment}));
   }
 
   if (size >= kManyPages) FaultIn(data_, size);
-  const int64_t unset = contents == kZeros ? 0 : size;
-  if (huge == 0) std::memset(data_ + unset, 0, room - unset);
+  if (!mapping_.empty()) return;
+  const int64_t unset = contents == kUnset ? size : 0;
+  std::memset(data_ + unset, 0, room - unset);
 #ifdef WEFT_ADDRESS_SANITIZER
-  if (huge == 0)
-    __asan_poison_memory_region(data_ + size,
-                                kAlignment);  // weft's own code has no business there.
+  __asan_poison_memory_region(data_ + size,
+                              kAlignment);  // weft's own code has no business there.
 #endif
 }
 

@@ -13,6 +13,9 @@ namespace weft {
 // A cache line, and the widest vector.
 inline constexpr int64_t kAlignment = 64;
 
+// A buffer asks for as many huge pages as it fills. Faults take most of a large model's loading.
+inline constexpr int64_t kHugePage = 2 << 20;
+
 class Budget {
  public:
   explicit Budget(int64_t limit) : limit_(limit) {}
@@ -30,9 +33,7 @@ class Budget {
 // Owns aligned bytes. More may be read past their end, as XNNPACK does.
 class Buffer {
  public:
-  // kPassing is unset too, and is freed or shrunk so soon that it may be rounded up to whole huge
-  // pages.
-  enum Contents : uint8_t { kZeros, kUnset, kPassing };
+  enum Contents : uint8_t { kZeros, kUnset };
 
   Buffer() = default;
   Buffer(Budget& budget, int64_t size, Contents contents = kZeros);

@@ -37,8 +37,8 @@ int WordBytes(Format format) {
   return format == Format::kWidenedInt8 ? 1 : format == Format::kFloat16 ? 2 : 4;
 }
 
-// Columns that are packed together. Their part of a panel fits the first cache.
-constexpr int kChunk = 64;
+// So much of each row is packed at a time. That part of a panel fits the first cache.
+constexpr int kChunkBytes = 256;
 constexpr int kMaxPanelRows = 4 * kMaxLanes;
 
 // One row of a block.
@@ -49,14 +49,14 @@ class Source {
 
   Encoding encoding() const { return block_->RowEncoding(row_); }
 
-  // Up to kChunk elements, side by side and in the format's type, as whole words. They are in
-  // `spare` unless the block has them so.
+  // Up to kChunkBytes of elements, side by side and in the format's type, as whole words. They are
+  // in `spare` unless the block has them so.
   const std::byte* Chunk(Format format, int first, int count, std::byte* spare) const {
     const int64_t size = SizeOf(block_->encoding.type);
     const int64_t stride = block_->column_stride * size;
     const std::byte* elements = block_->data + row_ * block_->row_stride * size + first * stride;
     const bool converts = format == Format::kFloat32 && block_->encoding.type != Type::kFloat32;
-    alignas(float) std::byte gathered[kChunk * sizeof(float)];
+    alignas(float) std::byte gathered[kChunkBytes];
     if (stride != size || (format == Format::kInt8 && count % 4 != 0)) {
       std::byte* to = converts ? gathered : spare;
       std::fill_n(to + count * size, -count * size & 3, std::byte{});
@@ -73,22 +73,44 @@ class Source {
   int row_ = 0;
 };
 
-// Writes word i of each row, side by side, at out + i * step. Four rows share a store.
-template <size_t kBytes>
-void Interleave(std::span<const std::byte* const> rows, int words, std::byte* out, int64_t step) {
-  const auto together = [&]<size_t kRows>(std::span<const std::byte* const, kRows> group) {
-    std::array<const std::byte*, kRows> from;
-    std::ranges::copy(group, from.begin());
-    for (int64_t i = 0; i < words; ++i) {
-      std::byte column[kRows][kBytes];
-      for (size_t r = 0; r < kRows; ++r) std::memcpy(column[r], from[r] + i * kBytes, kBytes);
-      std::memcpy(out + i * step, column, sizeof(column));
+// Every CPU has vectors of this size, and packing waits on memory too much to need wider ones.
+using Bytes = uint8_t __attribute__((vector_size(16)));
+
+// The words of one half of `a` and of `b`, in turn.
+template <size_t kWord, size_t kHalf, size_t... kByte>
+Bytes Zip(Bytes a, Bytes b, std::index_sequence<kByte...> /*bytes*/) {
+  return __builtin_shufflevector(
+      a, b, kByte / kWord % 2 * 16 + kHalf * 8 + kByte / kWord / 2 * kWord + kByte % kWord...);
+}
+
+// Writes word i of each row, side by side, at out + i * step. It transposes four rows at a time.
+template <size_t kWord>
+void Interleave(std::span<const std::byte* const> rows, int64_t words, std::byte* out,
+                int64_t step) {
+  constexpr int64_t kRun = sizeof(Bytes) / kWord;
+  constexpr auto kBytes = std::make_index_sequence<sizeof(Bytes)>();
+  const size_t grouped = rows.size() / 4 * 4;
+  const int64_t whole = words / kRun * kRun;
+  for (size_t row = 0; row < grouped; row += 4) {
+    const std::byte* const from[] = {rows[row], rows[row + 1], rows[row + 2], rows[row + 3]};
+    for (int64_t i = 0; i < whole; i += kRun) {
+      std::array<Bytes, 4> v;
+      for (int r = 0; r < 4; ++r) std::memcpy(&v[r], from[r] + i * kWord, sizeof(Bytes));
+      for (int round = 0; round < 2; ++round) {
+        v = {Zip<kWord, 0>(v[0], v[2], kBytes), Zip<kWord, 1>(v[0], v[2], kBytes),
+             Zip<kWord, 0>(v[1], v[3], kBytes), Zip<kWord, 1>(v[1], v[3], kBytes)};
+      }
+      for (int64_t j = 0; j < kRun; ++j) {
+        std::memcpy(out + (i + j) * step + row * kWord,
+                    reinterpret_cast<std::byte*>(v.data()) + j * 4 * kWord, 4 * kWord);
+      }
     }
-    out += kRows * kBytes;
-    rows = rows.subspan(kRows);
-  };
-  while (rows.size() >= 4) together(rows.first<4>());
-  while (!rows.empty()) together(rows.first<1>());
+  }
+  for (size_t row = whole == words ? grouped : 0; row < rows.size(); ++row) {
+    for (int64_t i = row < grouped ? whole : 0; i < words; ++i) {
+      std::memcpy(out + i * step + row * kWord, rows[row] + i * kWord, kWord);
+    }
+  }
 }
 
 // The panel has `lanes` rows, and begins at row `top` of the matrix.
@@ -101,8 +123,8 @@ void PackPanel(std::span<const Source> rows, int64_t top, int64_t lanes, const M
   if (std::ssize(rows) < lanes) std::fill_n(out, matrix.depth * step, std::byte{});
 
   for (int first = 0, count = 0; first < matrix.columns; first += count) {
-    count = std::min(kChunk, matrix.columns - first);
-    alignas(float) std::byte spare[kMaxPanelRows][kChunk * sizeof(float)];
+    count = std::min(kChunkBytes / word_bytes * word_columns, matrix.columns - first);
+    alignas(float) std::byte spare[kMaxPanelRows][kChunkBytes];
     const std::byte* chunks[kMaxPanelRows];
     for (size_t i = 0; i < rows.size(); ++i) {
       chunks[i] = rows[i].Chunk(format, first, count, spare[i]);
@@ -111,7 +133,7 @@ void PackPanel(std::span<const Source> rows, int64_t top, int64_t lanes, const M
       matrix.sums[top + i] +=
           std::accumulate(bytes, bytes + count, int16_t{}, std::plus<int16_t>());
     }
-    const int words = static_cast<int>(DivideUp(count, word_columns));
+    const int64_t words = DivideUp(count, word_columns);
     const auto interleave = word_bytes == 4   ? Interleave<4>
                             : word_bytes == 2 ? Interleave<2>
                                               : Interleave<1>;

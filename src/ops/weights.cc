@@ -5,8 +5,6 @@ namespace {
 
 using kernels::Weights;
 
-constexpr int64_t kMinSlabBytes = 512 << 10;
-
 template <typename T>
 void AppendBytes(std::string& key, const T* values, size_t count = 1) {
   key.append(reinterpret_cast<const char*>(values), count * sizeof(T));
@@ -124,8 +122,9 @@ void ExpectDeclaredShapes(const Step& step, std::span<const int> inputs) {
 }
 
 ModelStore::ModelStore(Budget& budget, int64_t expected_bytes) : budget_(budget) {
-  if (expected_bytes < kMinSlabBytes) return;
-  slab_ = Buffer(uncounted_, expected_bytes + expected_bytes / 16, Buffer::kPassing);
+  const int64_t padded = expected_bytes + expected_bytes / 16;
+  if (padded < kHugePage) return;
+  slab_ = Buffer(uncounted_, padded, Buffer::kUnset);
   slab_carver_ = Carver(slab_.data());
 }
 

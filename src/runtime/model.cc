@@ -109,7 +109,7 @@ std::shared_ptr<const Model> Model::FromMemory(std::span<const std::byte> bytes,
   if (reinterpret_cast<uintptr_t>(bytes.data()) % 8 == 0)
     return std::make_shared<Model>(bytes, options);
   Budget budget(options.max_memory);
-  const Buffer aligned(budget, std::ssize(bytes), Buffer::kPassing);
+  const Buffer aligned(budget, std::ssize(bytes), Buffer::kUnset);
   std::ranges::copy(bytes, aligned.data());
   return std::make_shared<Model>(std::span(aligned.data(), bytes.size()), options);
 }

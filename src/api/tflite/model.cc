@@ -61,7 +61,7 @@ TfLiteModel* TfLiteModelCreateWithErrorReporter(const void* bytes, size_t size,
                                                 TfLiteReporter reporter, void* user) {
   return tflite::Load({reporter, user}, [&](Budget& budget) {
     const auto source = BytesAt<const std::byte>(bytes, size);
-    Buffer aligned(budget, std::min<size_t>(size, INT64_MAX), Buffer::kPassing);
+    Buffer aligned(budget, std::min<size_t>(size, INT64_MAX), Buffer::kUnset);
     std::ranges::copy(source, aligned.data());
     return aligned;
   });
