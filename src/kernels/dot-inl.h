@@ -14,7 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::kernels::HWY_NAMESPACE {
 
-// Hides a finished sum from GCC, which would otherwise keep a second copy of it all through the
+// Hides a sum from GCC, which would otherwise keep a second copy of it all through the
 // loop, in another vector type, and run out of registers.
 HWY_INLINE Ints Detach(Ints sum) {
 #if WEFT_AVX2_OR_BETTER
@@ -24,13 +24,14 @@ HWY_INLINE Ints Detach(Ints sum) {
 }
 
 // Add(sum, in, weights) adds to each lane the products of its four input bytes and four weights.
-// Inputs are of type Input. No weight is -128. ExtensionDot is for a CPU with an instruction for
+// Inputs are of type Byte. No weight is -128. ExtensionDot is for a CPU with an instruction for
 // it, which is in assembly so that it needs no target of its own.
 #if HWY_TARGET <= HWY_SSE4
 
 #if WEFT_AVX512
 struct ExtensionDot {
-  using Input = uint8_t;
+  using Byte = uint8_t;
+  static constexpr bool kSplitsSigns = false;
   static HWY_INLINE Ints Add(Ints sum, Ints in, Ints weights) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(in.raw), "vm"(weights.raw));
     return sum;
@@ -38,31 +39,36 @@ struct ExtensionDot {
 };
 #endif
 
-// vpmaddubsw saturates on 255 x 127 twice, but not on 128 x 127: the input's sign moves to the
-// weight.
+// vpmaddubsw saturates on 255 x 127 twice, but not on 128 x 128, so it takes the input's magnitude.
+// A negative input inverts the weight, which is cheaper than negating it, and one less: the sum
+// falls short by that input's magnitude.
 struct Dot {
-  using Input = int8_t;
-  static HWY_INLINE Ints Add(Ints sum, Ints in, Ints weights) {
+  using Byte = int8_t;
+  static constexpr bool kSplitsSigns = true;
+  struct Split {
+    Ints magnitudes;
+    Ints signs;
+  };
+
+  static HWY_INLINE Ints Add(Ints sum, const Split& in, Ints weights) {
+    const auto a = in.magnitudes.raw;
+    const auto b = hn::Xor(weights, in.signs).raw;
 #if WEFT_AVX512
-    const auto flipped = _mm512_mask_sub_epi8(weights.raw, _mm512_movepi8_mask(in.raw),
-                                              _mm512_setzero_si512(), weights.raw);
-    const auto pairs = _mm512_maddubs_epi16(_mm512_abs_epi8(in.raw), flipped);
-    return hn::Add(sum, Ints{_mm512_madd_epi16(pairs, _mm512_set1_epi16(1))});
+    const Ints quads{_mm512_madd_epi16(_mm512_maddubs_epi16(a, b), _mm512_set1_epi16(1))};
 #elif HWY_TARGET == HWY_AVX2
-    const auto pairs =
-        _mm256_maddubs_epi16(_mm256_abs_epi8(in.raw), _mm256_sign_epi8(weights.raw, in.raw));
-    return hn::Add(sum, Ints{_mm256_madd_epi16(pairs, _mm256_set1_epi16(1))});
+    const Ints quads{_mm256_madd_epi16(_mm256_maddubs_epi16(a, b), _mm256_set1_epi16(1))};
 #else
-    const auto pairs = _mm_maddubs_epi16(_mm_abs_epi8(in.raw), _mm_sign_epi8(weights.raw, in.raw));
-    return hn::Add(sum, Ints{_mm_madd_epi16(pairs, _mm_set1_epi16(1))});
+    const Ints quads{_mm_madd_epi16(_mm_maddubs_epi16(a, b), _mm_set1_epi16(1))};
 #endif
+    return Detach(hn::Add(sum, quads));
   }
 };
 
 #elif WEFT_NEON
 
 struct Dot {
-  using Input = int8_t;
+  using Byte = int8_t;
+  static constexpr bool kSplitsSigns = false;
   static HWY_INLINE Ints Add(Ints sum, Ints in, Ints weights) {
     const int8x16_t a = vreinterpretq_s8_s32(in.raw);
     const int8x16_t b = vreinterpretq_s8_s32(weights.raw);
@@ -73,7 +79,8 @@ struct Dot {
 };
 
 struct ExtensionDot {
-  using Input = int8_t;
+  using Byte = int8_t;
+  static constexpr bool kSplitsSigns = false;
   static HWY_INLINE Ints Add(Ints sum, Ints in, Ints weights) {
     asm(".arch armv8.2-a+dotprod+crypto\n sdot %0.4s, %1.16b, %2.16b"
         : "+w"(sum.raw)
@@ -85,7 +92,8 @@ struct ExtensionDot {
 #else
 
 struct Dot {
-  using Input = int8_t;
+  using Byte = int8_t;
+  static constexpr bool kSplitsSigns = false;
   static HWY_INLINE Ints Add(Ints sum, Ints in, Ints weights) {
     const auto byte = [](Ints word, int shift)
                           HWY_ATTR { return hn::ShiftRight<24>(hn::ShiftLeftSame(word, shift)); };

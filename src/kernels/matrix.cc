@@ -200,7 +200,7 @@ Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {
     matrix.scales = carver.Take<float>(lane_count);
   }
   if (format == Format::kInt8) {
-    matrix.staged_row_bytes = kRowEncodingBytes + RoundUp(matrix.columns, kMaxLanes);
+    matrix.staged_row_bytes = kRowEncodingBytes + 2 * RoundUp(matrix.columns, kMaxLanes);
     matrix.sums = carver.Take<int32_t>(lane_count);
   }
   if (!matrix.data) return matrix;

@@ -45,7 +45,7 @@ enum class Format : uint8_t {
 
 struct Product;
 
-inline constexpr int kRowEncodingBytes = 16;
+inline constexpr int kRowEncodingBytes = 20;
 
 // A strip is one vector of rows, and a panel a few strips; the last may have fewer. A panel holds
 // its rows' first column (for int8, their first four), then their next, and so on, so that a
@@ -61,7 +61,7 @@ struct Matrix {
   std::byte* data = nullptr;
   float* scales = nullptr;       // For 8 bits: each row's scale,
   int32_t* sums = nullptr;       // and its sum, which removes the input's zero point.
-  int64_t staged_row_bytes = 0;  // A quantised input row: its encoding, then its bytes.
+  int64_t staged_row_bytes = 0;  // A quantised input row: its encoding, its bytes and their signs.
   void (*multiply)(const Matrix&, const Product&) = nullptr;
 
   explicit operator bool() const { return rows > 0; }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <cstring>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
@@ -11,136 +9,45 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/arithmetic-inl.h"
 #include "kernels/dispatch.h"
-#include "kernels/dot-inl.h"
-#include "kernels/simd-inl.h"
-#include "kernels/stage-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::kernels::HWY_NAMESPACE {
 namespace {
 
-// A tile is some input rows by one panel, with a register for each sum.
-#if WEFT_AVX512 || WEFT_NEON
-constexpr int kPanelStrips = 4;
-constexpr int kFloatTileRows = 6;
-constexpr int kIntegerTileRows = 6;
-#else
-constexpr int kPanelStrips = 3;
-constexpr int kFloatTileRows = HWY_TARGET == HWY_AVX2 ? 4 : 2;
-constexpr int kIntegerTileRows = HWY_TARGET == HWY_AVX2 ? 3 : 2;
-#endif
-
-// A format's arithmetic. Inputs come as 32-bit words: a float, or four bytes. Where sums
-// kAreScaled, they count steps of the weights' scale times the input row's.
-template <typename Stored>
-struct FloatArithmetic {
-  using Vector = Floats;
-  static constexpr int kVectorBytes = kLanes * sizeof(Stored);
-  static constexpr int kTileRows = kFloatTileRows;
-  static constexpr bool kIsAssociative = false;
-  static constexpr bool kAreScaled = std::is_same_v<Stored, int8_t>;
-
-  static HWY_INLINE void Stage(const Matrix& /*matrix*/, const Product& /*product*/) {}
-  static HWY_INLINE const std::byte* Row(const Matrix& /*matrix*/, const Product& p, int row) {
-    return reinterpret_cast<const std::byte*>(p.in + row * p.in_stride);
-  }
-  static HWY_INLINE Floats Input(const std::byte* word) {
-    return Splat(*reinterpret_cast<const float*>(word));
-  }
-  static HWY_INLINE Floats Weights(const std::byte* from) {
-    const auto stored =
-        hn::Load(hn::Rebind<Stored, FloatTag>(), reinterpret_cast<const Stored*>(from));
-    if constexpr (std::is_same_v<Stored, float>) {
-      return stored;
-    } else if constexpr (kAreScaled) {
-      return hn::ConvertTo(kFloats, hn::PromoteTo(kInts, stored));
-    } else {
-      return hn::PromoteTo(kFloats, stored);
-    }
-  }
-  static HWY_INLINE Floats Start(const Matrix& /*matrix*/, int64_t /*column*/,
-                                 const std::byte* /*row*/, const float* add) {
-    return kAreScaled ? Splat(0) : LoadAll(add);
-  }
-  static HWY_INLINE Floats Add(Floats sum, Floats in, Floats weights) {
-    return hn::MulAdd(in, weights, sum);
-  }
-  static HWY_INLINE float Scale(const std::byte* /*row*/) { return 1; }
-  static HWY_INLINE Floats Real(Floats sum, float /*scale*/) { return sum; }
-};
-
-template <typename Dot>
-struct IntegerArithmetic : Dot {
-  using Vector = Ints;
-  using Byte = typename Dot::Input;
-  static constexpr int kVectorBytes = kLanes * 4;
-  static constexpr int kTileRows = kIntegerTileRows;
-  static constexpr bool kIsAssociative = true;
-  static constexpr bool kAreScaled = true;
-  static_assert(sizeof(RowEncoding) == kRowEncodingBytes);
-
-  // Every row is measured before any is rounded, so that their long waits overlap.
-  static HWY_INLINE void Stage(const Matrix& shared_matrix, const Product& shared) {
-    const Matrix matrix = shared_matrix;
-    const Product p = shared;
-    for (int row = 0; row < p.count; ++row) {
-      *EncodingOf(Row(matrix, p, row)) =
-          p.grid.type == Type::kFloat32 ? MeasureRow<Byte>(p.in + row * p.in_stride, matrix.columns)
-                                        : RowEncoding::On<Byte>(p.grid);
-    }
-    for (int row = 0; row < p.count; ++row) {
-      std::byte* staged = Row(matrix, p, row);
-      RoundRow(p.in + row * p.in_stride, matrix.columns, *EncodingOf(staged),
-               reinterpret_cast<Byte*>(staged));
-    }
-  }
-
-  static HWY_INLINE std::byte* Row(const Matrix& matrix, const Product& p, int row) {
-    return p.scratch + row * matrix.staged_row_bytes + sizeof(RowEncoding);
-  }
-  static HWY_INLINE RowEncoding* EncodingOf(const std::byte* row) {
-    return reinterpret_cast<RowEncoding*>(const_cast<std::byte*>(row)) - 1;
-  }
-  static HWY_INLINE Ints Input(const std::byte* word) {
-    int32_t bytes = 0;
-    std::memcpy(&bytes, word, 4);
-    return hn::Set(kInts, bytes);
-  }
-  static HWY_INLINE Ints Weights(const std::byte* from) {
-    return hn::Load(kInts, reinterpret_cast<const int32_t*>(from));
-  }
-  static HWY_INLINE Ints Start(const Matrix& matrix, int64_t column, const std::byte* row,
-                               const float* /*add*/) {
-    const Ints sums = hn::Load(kInts, matrix.sums + column);
-    return Detach(hn::Mul(sums, hn::Set(kInts, EncodingOf(row)->negated_zero)));
-  }
-  static HWY_INLINE float Scale(const std::byte* row) { return EncodingOf(row)->scale; }
-  static HWY_INLINE Floats Real(Ints sum, float scale) {
-    return hn::Mul(hn::ConvertTo(kFloats, Detach(sum)), Splat(scale));
-  }
-};
-
-template <typename Arithmetic>
-HWY_INLINE Floats Finish(typename Arithmetic::Vector sum, const Matrix& matrix, int64_t column,
-                         float row_scale, const float* add) {
-  const Floats real = Arithmetic::Real(sum, row_scale);
-  return Arithmetic::kAreScaled ? hn::MulAdd(real, LoadAll(matrix.scales + column), LoadAll(add))
-                                : real;
-}
-
 #define WEFT_UNROLL _Pragma("GCC unroll 16")
+
+// A matrix up to this size stays in the second cache.
+constexpr int64_t kCachedBytes = 384 << 10;
+
+// While the tiles of one panel keep the multipliers busy, they ask for the next, a part each.
+struct Lookahead {
+  const std::byte* data = nullptr;
+  int64_t offset = 0;  // It may pass the matrix's end, which a prefetch ignores.
+  int64_t stride = 0;
+
+  HWY_INLINE void Fetch() {
+    if (stride == 0) return;
+    constexpr int kLines = DivideUp(kPanelStrips * kLanes * sizeof(float), 2 * kAlignment);
+    WEFT_UNROLL for (int line = 0; line < kLines; ++line) {
+      __builtin_prefetch(data + offset + line * kAlignment, 0, 2);
+    }
+    offset += stride;
+  }
+};
 
 // A single row has too few sums to keep two multipliers busy. With kChains above 1, each sum is
 // kept in that many parts, which take the columns in turn.
 template <typename Arithmetic, int kRows, int kStrips, int kChains>
-HWY_INLINE void MultiplyTile(const Matrix& matrix, const Product& p, int row, int strip) {
+HWY_INLINE void MultiplyTile(const Matrix& matrix, const Product& p, int row, int strip,
+                             Lookahead& ahead) {
   const int64_t column = int64_t{strip} * kLanes;
   const float* add = p.add + row * p.add_stride + column;
   const std::byte* weights = matrix.data + int64_t{strip} * matrix.depth * Arithmetic::kVectorBytes;
 
   using Vector = typename Arithmetic::Vector;
-  const std::byte* in[kRows];
+  decltype(Arithmetic::Row(matrix, p, row)) in[kRows];
   Vector sums[kChains * kRows][kStrips];
   WEFT_UNROLL for (int r = 0; r < kRows; ++r) in[r] = Arithmetic::Row(matrix, p, row + r);
   WEFT_UNROLL for (int r = 0; r < kChains * kRows; ++r) {
@@ -151,11 +58,14 @@ HWY_INLINE void MultiplyTile(const Matrix& matrix, const Product& p, int row, in
     }
   }
   const auto accumulate = [&](int64_t k, int chain) HWY_ATTR __attribute__((always_inline)) {
+    if (kRows > 1) ahead.Fetch();
     Vector w[kStrips];
     WEFT_UNROLL for (int s = 0; s < kStrips; ++s, weights += Arithmetic::kVectorBytes) w[s] =
         Arithmetic::Weights(weights);
     WEFT_UNROLL for (int r = 0; r < kRows; ++r) {
-      const Vector input = Arithmetic::Input(in[r] + 4 * k);
+      const auto input = Arithmetic::Input(matrix, in[r] + 4 * k, [](const auto* word) HWY_ATTR {
+        return hn::Set(hn::DFromV<Vector>(), *word);
+      });
       WEFT_UNROLL for (int s = 0; s < kStrips; ++s) {
         sums[chain + r][s] = Arithmetic::Add(sums[chain + r][s], input, w[s]);
       }
@@ -180,7 +90,7 @@ HWY_INLINE void MultiplyTile(const Matrix& matrix, const Product& p, int row, in
   WEFT_UNROLL for (int r = 0; r < kRows; ++r) {
     const float scale = Arithmetic::Scale(in[r]);
     WEFT_UNROLL for (int s = 0; s < kStrips; ++s) {
-      const Floats result = Finish<Arithmetic>(sums[r][s], matrix, column + s * kLanes, scale,
+      const Floats result = Arithmetic::Finish(sums[r][s], matrix, column + s * kLanes, scale,
                                                add + r * p.add_stride + s * kLanes);
       StoreSome(result, out + r * p.out_stride + s * kLanes, s + 1 < kStrips ? kLanes : last_lanes);
     }
@@ -190,24 +100,27 @@ HWY_INLINE void MultiplyTile(const Matrix& matrix, const Product& p, int row, in
 // `count` tiles: down the input rows, or if there is only one, across the panels.
 template <typename Arithmetic, int kRows, int kStrips, int kChains>
 void MultiplyTiles(const Matrix& shared_matrix, const Product& shared, int row, int strip,
-                   int count) {
+                   int count, Lookahead& shared_ahead) {
   // Copies, which no store to the output can be feared to change.
   const Matrix matrix = shared_matrix;
   const Product p = shared;
+  Lookahead ahead = shared_ahead;
   if constexpr (kRows == 1) {
     const int step = p.backwards ? -kStrips : kStrips;
     if (p.backwards) strip += (count - 1) * kStrips;
     for (; count > 0; --count, strip += step) {
-      MultiplyTile<Arithmetic, kRows, kStrips, kChains>(matrix, p, row, strip);
+      MultiplyTile<Arithmetic, kRows, kStrips, kChains>(matrix, p, row, strip, ahead);
     }
   } else {
     for (; count > 0; --count, row += kRows) {
-      MultiplyTile<Arithmetic, kRows, kStrips, kChains>(matrix, p, row, strip);
+      MultiplyTile<Arithmetic, kRows, kStrips, kChains>(matrix, p, row, strip, ahead);
     }
+    shared_ahead = ahead;
   }
 }
 
-using TileKernel = void (*)(const Matrix&, const Product&, int row, int strip, int count);
+using TileKernel = void (*)(const Matrix&, const Product&, int row, int strip, int count,
+                            Lookahead&);
 
 // Indexed by rows * kPanelStrips + strips - 1, where 0 rows stands for one row in chains.
 template <typename Arithmetic, int... kIndex>
@@ -226,50 +139,67 @@ constexpr std::array<TileKernel, sizeof...(kIndex)> AllTiles(
 template <typename Arithmetic>
 HWY_NOINLINE void MultiplyByOneRow(const Matrix& matrix, const Product& p) {
   using Tag = hn::DFromV<typename Arithmetic::Vector>;
-  using Word = hn::TFromD<Tag>;
+  const auto* weights = reinterpret_cast<const typename Arithmetic::Word*>(matrix.data);
   for (int row = 0; row < p.count; ++row) {
-    const std::byte* in = Arithmetic::Row(matrix, p, row);
+    auto* in = Arithmetic::Row(matrix, p, row);
     auto sum = hn::Zero(Tag());
     ForEachVector(matrix.depth, [&](int64_t i, int lanes) HWY_ATTR {
-      sum = Arithmetic::Add(sum, LoadSome(reinterpret_cast<const Word*>(in) + i, lanes),
-                            LoadSome(reinterpret_cast<const Word*>(matrix.data) + i, lanes));
+      const auto load = [&](const auto* words) HWY_ATTR { return LoadSome(words, lanes); };
+      sum = Arithmetic::Add(sum, Arithmetic::Input(matrix, in + 4 * i, load), load(weights + i));
     });
     const float* add = p.add + row * p.add_stride;
     sum = hn::Add(hn::SumOfLanes(Tag(), sum), Arithmetic::Start(matrix, 0, in, add));
     p.out[row * p.out_stride] =
-        hn::GetLane(Finish<Arithmetic>(sum, matrix, 0, Arithmetic::Scale(in), add));
+        hn::GetLane(Arithmetic::Finish(sum, matrix, 0, Arithmetic::Scale(in), add));
   }
 }
 
 template <typename Arithmetic>
-void MultiplyAll(const Matrix& matrix, const Product& p) {
+HWY_INLINE TileKernel TilesOf(int rows, int strips) {
   static constexpr auto kTiles = AllTiles<Arithmetic>(
       std::make_integer_sequence<int, (Arithmetic::kTileRows + 1) * kPanelStrips>());
-  Arithmetic::Stage(matrix, p);
+  return kTiles[rows * kPanelStrips + strips - 1];
+}
+
+template <typename Arithmetic>
+HWY_NOINLINE void MultiplyRows(const Matrix& matrix, const Product& p) {
+  Arithmetic::Stage(matrix, p, p.count);
   if (matrix.rows == 1) return MultiplyByOneRow<Arithmetic>(matrix, p);
-  const auto tiles = [&](int height, int strips, int row, int strip, int count) {
-    if (count > 0) kTiles[height * kPanelStrips + strips - 1](matrix, p, row, strip, count);
-  };
-  const int whole = matrix.strips / kPanelStrips;
-  const int rest = matrix.strips % kPanelStrips;
-  if (p.count == 1) {
-    const int height = p.is_lone_row ? 0 : 1;
-    if (!p.backwards) tiles(height, kPanelStrips, 0, 0, whole);
-    tiles(height, rest, 0, whole * kPanelStrips, rest > 0);
-    if (p.backwards) tiles(height, kPanelStrips, 0, 0, whole);
-    return;
-  }
 
   // Heights differ by one at most, so that no tile is small.
-  const int count = static_cast<int>(DivideUp(p.count, Arithmetic::kTileRows));
-  const int height = p.count / count;
-  const int taller = p.count % count;
-  for (int done = 0, last = whole - (rest == 0); done <= last; ++done) {
-    const int panel = p.backwards ? last - done : done;
-    const int strips = panel < whole ? kPanelStrips : rest;
-    tiles(height + 1, strips, 0, panel * kPanelStrips, taller);
-    tiles(height, strips, taller * (height + 1), panel * kPanelStrips, count - taller);
+  const int tiles = static_cast<int>(DivideUp(p.count, Arithmetic::kTileRows));
+  const int height = p.count / tiles;
+  const int taller = p.count % tiles;
+  constexpr int64_t kStep = kPanelStrips * Arithmetic::kVectorBytes;
+  const int64_t share = tiles > 1 && matrix.bytes > kCachedBytes ? kStep / tiles : 0;
+
+  const int last = (matrix.strips - 1) / kPanelStrips;
+  const int direction = p.backwards ? -1 : 1;
+  for (int left = last, panel = p.backwards ? last : 0; left >= 0; --left, panel += direction) {
+    const int strip = panel * kPanelStrips;
+    const int strips = std::min(kPanelStrips, matrix.strips - strip);
+    Lookahead ahead;
+    if (left > 0) ahead = {matrix.data, (panel + direction) * kStep * matrix.depth, share};
+    if (taller > 0) TilesOf<Arithmetic>(height + 1, strips)(matrix, p, 0, strip, taller, ahead);
+    TilesOf<Arithmetic>(height, strips)(matrix, p, taller * (height + 1), strip, tiles - taller,
+                                        ahead);
   }
+}
+
+// A step of a stream is short enough for any bookkeeping to show.
+template <typename Arithmetic>
+void MultiplyAll(const Matrix& matrix, const Product& p) {
+  if (p.count != 1 || matrix.rows == 1) return MultiplyRows<Arithmetic>(matrix, p);
+  Arithmetic::Stage(matrix, p, 1);
+  Lookahead none;
+  const auto run = [&](int strips, int first, int panels) HWY_ATTR {
+    if (panels > 0)
+      TilesOf<Arithmetic>(p.is_lone_row ? 0 : 1, strips)(matrix, p, 0, first, panels, none);
+  };
+  const int rest = matrix.strips % kPanelStrips;
+  if (!p.backwards) run(kPanelStrips, 0, matrix.strips / kPanelStrips);
+  run(rest, matrix.strips - rest, rest > 0);
+  if (p.backwards) run(kPanelStrips, 0, matrix.strips / kPanelStrips);
 }
 
 }  // namespace

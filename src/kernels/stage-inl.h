@@ -19,6 +19,7 @@ struct RowEncoding {
   float biased_zero;  // The zero point plus kRounder.
   float scale;
   int32_t negated_zero;
+  int32_t shortfall = 0;  // The magnitudes of the negative bytes, where the signs are split off.
 
   static HWY_INLINE RowEncoding Of(float inverse, float biased_zero, float scale) {
     return {inverse, biased_zero, scale,
@@ -52,13 +53,25 @@ HWY_INLINE RowEncoding MeasureRow(const float* in, int count) {
 }
 
 // Writes whole vectors.
-template <typename Byte>
-HWY_INLINE void RoundRow(const float* in, int count, const RowEncoding& encoding, Byte* out) {
+template <typename Dot>
+HWY_INLINE void RoundRow(const float* in, int count, RowEncoding& encoding, std::byte* out,
+                         std::byte* signs) {
+  using Byte = typename Dot::Byte;
   const Floats inverse = Splat(encoding.inverse);
   const Floats biased_zero = Splat(encoding.biased_zero);
+  Ints shortfall = hn::Zero(kInts);
   ForEachVector(count, [&](int64_t i, int lanes) HWY_ATTR {
-    StoreSome(Quantized<Byte>(LoadSome(in + i, lanes), inverse, biased_zero), out + i, kLanes);
+    // The padding is 0, whatever the zero point.
+    auto bytes = Quantized<Byte>(LoadSome(in + i, lanes), inverse,
+                                 FirstOr(biased_zero, lanes, Splat(kRounder)));
+    if constexpr (Dot::kSplitsSigns) {
+      shortfall = hn::Sub(shortfall, hn::Min(hn::PromoteTo(kInts, bytes), hn::Zero(kInts)));
+      StoreSome(hn::BroadcastSignBit(bytes), reinterpret_cast<Byte*>(signs) + i, kLanes);
+      bytes = hn::Abs(bytes);
+    }
+    StoreSome(bytes, reinterpret_cast<Byte*>(out) + i, kLanes);
   });
+  if (Dot::kSplitsSigns) encoding.shortfall = hn::GetLane(hn::SumOfLanes(kInts, shortfall));
 }
 
 }  // namespace weft::kernels::HWY_NAMESPACE
