@@ -48,6 +48,7 @@ core_sources = files(
   'kernels/float_math.cc',
   'kernels/gates.cc',
   'kernels/matrix.cc',
+  'kernels/pack.cc',
   'kernels/product.cc',
   'kernels/recurrent.cc',
   'kernels/threads.cc',

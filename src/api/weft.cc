@@ -63,11 +63,8 @@ weft_tensor* PortNamed(std::vector<Port>& ports, const char* name, const char* w
                                 [&](const Port& any) { return any.value->tensor->name == wanted; });
   }
   if (port != ports.end()) return reinterpret_cast<weft_tensor*>(&*port);
-  std::string known;
-  for (const Port& any : ports)
-    known += fmt::format("{}{:?}", known.empty() ? "" : ", ", any.info->name);
   Fail(Status::kInvalidArgument, "there is no {} {:?}; the model has {}", what, wanted,
-       known.empty() ? "none" : known);
+       Listed(ports, "{:?}", [](const Port& any) { return any.info->name; }));
 }
 
 std::span<std::byte> Elements(const Port& port, size_t size) {

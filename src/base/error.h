@@ -4,8 +4,10 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <functional>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 namespace weft {
 
@@ -49,6 +51,18 @@ void Require(bool holds, fmt::format_string<const Args&...> format, const Args&.
   if (!holds) [[unlikely]] {
     Throw(Status::kInvalidModel, format, fmt::make_format_args(args...));
   }
+}
+
+// A list for a message: the items, or a member of each, in `format`. "none" if there are none.
+template <typename Items, typename Member = std::identity>
+std::string Listed(const Items& items, std::string_view format = "{}", Member member = {},
+                   std::string_view separator = ", ") {
+  std::string text;
+  for (std::string_view before; const auto& item : items) {
+    text.append(std::exchange(before, separator));
+    text += fmt::format(fmt::runtime(format), std::invoke(member, item));
+  }
+  return items.empty() ? "none" : text;
 }
 
 // Lets fmt print any type that has a ToString beside it.

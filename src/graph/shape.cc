@@ -1,5 +1,7 @@
 #include "graph/shape.h"
 
+#include <span>
+
 #include "base/size.h"
 
 namespace weft {
@@ -45,11 +47,8 @@ int64_t Shape::Count(int first, int last) const {
 }
 
 std::string ToString(const Shape& shape) {
-  std::string text;
-  for (const int32_t dimension : shape) {
-    text += fmt::format("{}{}", text.empty() ? "" : ", ", dimension);
-  }
-  return "[" + text + "]";
+  return shape.rank() == 0 ? "[]"
+                           : fmt::format("[{}]", Listed(std::span(shape.begin(), shape.end())));
 }
 
 int ResolveAxis(int64_t axis, int rank) {

@@ -4,10 +4,8 @@ namespace weft {
 
 void ExpectType(Type found, std::string_view operand, std::span<const Type> types) {
   if (std::ranges::count(types, found) > 0) return;
-  std::string expected;
-  for (const Type type : types)
-    expected += fmt::format("{}{}", expected.empty() ? "" : " or ", type);
-  Fail(Status::kInvalidModel, "{}: expected type {}, found {}", operand, expected, found);
+  Fail(Status::kInvalidModel, "{}: expected type {}, found {}", operand,
+       Listed(types, "{}", {}, " or "), found);
 }
 
 void Prepare::ExpectOperands(int required, int optional, int outputs) const {

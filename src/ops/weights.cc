@@ -122,7 +122,7 @@ void ExpectDeclaredShapes(const Step& step, std::span<const int> inputs) {
 }
 
 ModelStore::ModelStore(Budget& budget, int64_t expected_bytes) : budget_(budget) {
-  const int64_t padded = expected_bytes + expected_bytes / 16;
+  const int64_t padded = std::min(expected_bytes + expected_bytes / 16, budget.limit());
   if (padded < kHugePage) return;
   slab_ = Buffer(uncounted_, padded, Buffer::kUnset);
   slab_carver_ = Carver(slab_.data());

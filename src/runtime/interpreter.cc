@@ -55,13 +55,11 @@ Interpreter::Interpreter(std::shared_ptr<const Model> model, int threads)
 }
 
 Entry& Interpreter::FindSignature(std::string_view key) {
-  std::string known;
-  for (Entry& entry : entries().subspan(1)) {
-    if (entry.info->key == key) return entry;
-    known += fmt::format("{}{:?}", known.empty() ? "" : ", ", entry.info->key);
-  }
+  const std::span<Entry> named = entries().subspan(1);
+  const auto key_of = [](const Entry& entry) -> std::string_view { return entry.info->key; };
+  if (const auto found = std::ranges::find(named, key, key_of); found != named.end()) return *found;
   Fail(Status::kInvalidArgument, "there is no signature {:?}; the model has {}", key,
-       known.empty() ? "none" : known);
+       Listed(named, "{:?}", key_of));
 }
 
 void Interpreter::Resize(const Port& input, const Shape& shape) {

@@ -31,9 +31,7 @@ std::vector<PortInfo> ListPorts(const Subgraph& subgraph, const std::vector<int>
 
 void RefuseWhatIsMissing(const Graph& graph, std::span<const EntryInfo> entries) {
   if (const auto missing = MissingOperators(graph); !missing.empty()) {
-    std::string list;
-    for (const std::string& name : missing) list.append(list.empty() ? "" : ", ").append(name);
-    Fail(Status::kUnsupported, "the model needs operators that weft lacks: {}", list);
+    Fail(Status::kUnsupported, "the model needs operators that weft lacks: {}", Listed(missing));
   }
   for (const EntryInfo& entry : entries) {
     for (const auto* ports : {&entry.inputs, &entry.outputs}) {

@@ -23,12 +23,23 @@ struct Problem {
   std::vector<float> weights;  // The real values.
   std::vector<std::byte> stored;
   Encoding encoding;
+  Format format = Format::kFloat32;  // If it is 8-bit, the one that packing must choose.
+  bool transposed = false;           // Of `stored`.
 
   template <typename T>
   void Keep(const std::vector<T>& elements, Encoding as) {
     const auto bytes = std::as_bytes(std::span(elements));
     stored.assign(bytes.begin(), bytes.end());
     encoding = as;
+  }
+
+  void Transpose() {
+    const int64_t size = SizeOf(encoding.type);
+    const std::vector<std::byte> old = stored;
+    for (int64_t i = 0; i < std::ssize(weights); ++i) {
+      std::copy_n(&old[i * size], size, &stored[(i % columns * rows + i / columns) * size]);
+    }
+    transposed = true;
   }
 
   std::vector<float> Plain(const std::vector<float>& in) const {
@@ -48,9 +59,10 @@ struct Problem {
                             bool backwards = false) const {
     Budget budget(1 << 30);
     ModelStore store(budget);
-    const Weights view{stored.data(), encoding, rows, columns, columns};
-    const Matrix matrix = store.PackMatrix({&view, 1}, true);
-    EXPECT_EQ(matrix.format == Format::kInt8, encoding.type == Type::kInt8);
+    const Weights view{stored.data(),        encoding, rows, columns, transposed ? 1 : columns,
+                       transposed ? rows : 1};
+    const Matrix matrix = store.PackMatrix({&view, 1}, format == Format::kInt8);
+    EXPECT_TRUE(encoding.type != Type::kInt8 || matrix.format == format);
     std::vector<float> bias(rows + kMaxLanes);
     std::iota(bias.begin(), bias.end(), 0);
     const int count = static_cast<int>(in.size()) / columns;
@@ -76,6 +88,7 @@ Problem Bytes(int rows, int columns, float scale, const std::function<int()>& ne
     problem.weights.push_back(scale * static_cast<float>(weight));
   }
   problem.Keep(stored, {Type::kInt8, scale});
+  problem.format = Format::kInt8;
   return problem;
 }
 
@@ -144,6 +157,25 @@ TEST(Product, Int8RoundsEachInputByHalfAStepAtMost) {
     const float bound = static_cast<float>(columns) / 255 + 1e-4F;
     ASSERT_THAT(problem.Packed(in), Pointwise(FloatNear(bound), problem.Plain(in)));
   });
+}
+
+// Sums of whole numbers, which are exact in every format and in any order.
+TEST(Product, EachFormatTakesLargeAndTransposedWeights) {
+  std::mt19937 random(6);
+  for (const Format format : {Format::kInt8, Format::kWidenedInt8, Format::kFloat32}) {
+    for (const auto& [rows, columns] : {std::pair{67, 131}, {3, 2900}, {701, 603}}) {
+      Problem problem = Bytes(rows, columns, 1, [&] { return int(random() % 255) - 127; });
+      problem.format = format;
+      if (format == Format::kFloat32) problem.Keep(problem.weights, {});
+      if (rows % 4 == 3) problem.Transpose();
+      for (const int count : {1, 8}) {
+        std::vector<float> in(int64_t{count} * columns);
+        for (float& value : in) value = static_cast<float>(random() % 41) - 20;
+        const std::vector<float> expected = problem.Plain(in);
+        OnEachTarget([&] { EXPECT_EQ(problem.Packed(in, {Type::kInt8, 1}, true), expected); });
+      }
+    }
+  }
 }
 
 TEST(Product, ARowsBitsDependOnThatRowAlone) {

@@ -252,6 +252,30 @@ TEST_P(Engine, MatchesPlainLoops) {
   });
 }
 
+// With a candidate of 0 and a state of 1, a GRU's next state is its update gate.
+TEST(Gates, SigmoidIsCloseBoundedAndSaturates) {
+  std::vector<float> sums = {-INFINITY, -1e30F, -89, 18, 1e30F, INFINITY, NAN};
+  for (int i = 0; std::ssize(sums) < 1 << 16; ++i)
+    sums.push_back(static_cast<float>(i - 50000) * 0.00181F);
+  const int units = static_cast<int>(sums.size());
+  sums.resize(sums.size() * 3);
+  testing::OnEachTarget([&] {
+    std::vector<float> state(units, 1);
+    const Gates gates{.options = {kGruResetBefore}, .units = units};
+    FindGateKernels(gates).update(gates, {.count = 1,
+                                          .sums = sums.data(),
+                                          .input_sums = sums.data(),
+                                          .hidden = state.data(),
+                                          .out = state.data()});
+    EXPECT_THAT(std::span(state).first(7),
+                ::testing::ElementsAre(0, 0, 0, 1, 1, 1, ::testing::IsNan()));
+    for (int u = 7; u < units; ++u) {
+      ASSERT_NEAR(state[u], 1 / (1 + std::exp(-double{sums[u]})), 2e-7) << sums[u];
+      ASSERT_TRUE(0 <= state[u] && state[u] <= 1) << sums[u];
+    }
+  });
+}
+
 INSTANTIATE_TEST_SUITE_P(Kernels, Engine, ::testing::ValuesIn(kCases),
                          [](const auto& test) { return test.param.name; });
 

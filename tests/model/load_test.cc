@@ -150,6 +150,49 @@ TEST(Load, ReadsABufferBehindTheFlatbuffer) {
   ExpectSmallModel(Runner(file));
 }
 
+TEST(Load, ReadsZeroPointsAtAnyAlignment) {
+  Builder b;
+  const int in = b.Input({1});
+  QuantizationParametersT& quantization = Quantize(b, in);
+  quantization.scale = {0.5F};
+  quantization.zero_point = {int64_t{5} << 32 | 1, 0};  // Four bytes on, this is a list of one 5.
+  Bytes file = b.Finish({b.Apply(OpCode::DEQUANTIZE, {in}, {1})});
+  const auto* table =
+      GetModel(file.data())->subgraphs()->Get(0)->tensors()->Get(in)->quantization();
+  const uint8_t* offset = reinterpret_cast<const flatbuffers::Table*>(table)->GetAddressOf(
+      QuantizationParameters::VT_ZERO_POINT);
+  flatbuffers::WriteScalar(&file[offset - file.data()],
+                           flatbuffers::ReadScalar<uint32_t>(offset) + 4);
+
+  const Runner runner(file);
+  ASSERT_EQ(runner.status, WEFT_OK) << weft_error();
+  runner.Write<int8_t>({11});
+  ASSERT_EQ(weft_run(runner.interpreter), WEFT_OK);
+  EXPECT_THAT(runner.Reals(), ElementsAre(3));
+  EXPECT_FALSE(Unpack(file));  // The fuzzer's mutator must keep away from it.
+}
+
+// Packed weights and plain constants share a slab, or overflow it if the padding makes them larger.
+TEST(Load, HoldsALargeModelsWeightsOnce) {
+  constexpr int kColumns = 1 << 15;
+  for (const int rows : {16, 17}) {
+    Builder b;
+    std::vector<float> weights(size_t{kColumns} * rows);
+    for (int row = 0; row < rows; ++row) weights[size_t{kColumns} * row + row] = 1;
+    const int shifted = b.Apply(
+        OpCode::ADD, {b.Input({1, kColumns}), b.Floats({kColumns}, std::vector(kColumns, 2.0F))});
+    const Bytes file = b.Finish(
+        {b.Apply(OpCode::FULLY_CONNECTED, {shifted, b.Floats({rows, kColumns}, weights)})});
+    const Runner runner(file);
+    ASSERT_EQ(runner.status, WEFT_OK) << weft_error();
+    ASSERT_EQ(weft_run(runner.interpreter), WEFT_OK);
+    EXPECT_EQ(runner.Reals(), std::vector(rows, 2.0F));
+    if (rows == 16) {
+      EXPECT_NEAR(runner.model->model->memory_bytes(), file.size(), 4096);
+    }
+  }
+}
+
 TEST(Load, RefusesEveryTruncation) {
   const Bytes file = Pack(SmallModel().model);
   for (size_t size = 0; size + 4 < file.size(); ++size) {

@@ -1,0 +1,197 @@
+// Lays weights out in the panels that the product reads.
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <numeric>
+
+#include "kernels/convert.h"
+#include "kernels/copy.h"
+#include "kernels/product.h"
+
+namespace weft::kernels {
+namespace {
+
+// Beyond this, a sum of 8-bit products could overflow 32 bits.
+constexpr int kMaxIntegerColumns = 1 << 15;
+
+// Below this, weights fit the first cache even as floats, which saves widening them each time.
+constexpr int64_t kMinNarrowElements = 8192;
+
+bool IsSymmetricInt8(const Weights& block) {
+  for (int row = 0; row < block.rows; ++row) {
+    if (block.RowEncoding(row).zero_point != 0) return false;
+  }
+  return block.encoding.type == Type::kInt8;
+}
+
+// The integer product needs weights whose negation fits a byte.
+bool FitsIntegerProduct(const Weights& block) {
+  const int64_t span =
+      (block.rows - 1) * block.row_stride + (block.columns - 1) * block.column_stride + 1;
+  return block.columns <= kMaxIntegerColumns && std::memchr(block.data, 0x80, span) == nullptr;
+}
+
+// The bytes that a row has in one vector of a strip.
+int WordBytes(Format format) {
+  return format == Format::kWidenedInt8 ? 1 : format == Format::kFloat16 ? 2 : 4;
+}
+
+// So much of each row is packed at a time. That part of a panel fits the first cache.
+constexpr int kChunkBytes = 256;
+constexpr int kMaxPanelRows = 4 * kMaxLanes;
+
+// One row of a block.
+class Source {
+ public:
+  Source() = default;
+  Source(const Weights& block, int row) : block_(&block), row_(row) {}
+
+  Encoding encoding() const { return block_->RowEncoding(row_); }
+
+  // Up to kChunkBytes of elements, side by side and in the format's type, as whole words. They are
+  // in `spare` unless the block has them so.
+  const std::byte* Chunk(Format format, int first, int count, std::byte* spare) const {
+    const int64_t size = SizeOf(block_->encoding.type);
+    const int64_t stride = block_->column_stride * size;
+    const std::byte* elements = block_->data + row_ * block_->row_stride * size + first * stride;
+    const bool converts = format == Format::kFloat32 && block_->encoding.type != Type::kFloat32;
+    alignas(float) std::byte gathered[kChunkBytes];
+    if (stride != size || (format == Format::kInt8 && count % 4 != 0)) {
+      std::byte* to = converts ? gathered : spare;
+      std::fill_n(to + count * size, -count * size & 3, std::byte{});
+      CopyItems(elements, stride, to, size, count, size);
+      elements = to;
+    }
+    if (!converts) return elements;
+    Convert(elements, encoding(), spare, {}, count);
+    return spare;
+  }
+
+ private:
+  const Weights* block_ = nullptr;
+  int row_ = 0;
+};
+
+// Every CPU has vectors of this size, and packing waits on memory too much to need wider ones.
+using Bytes = uint8_t __attribute__((vector_size(16)));
+
+// The words of one half of `a` and of `b`, in turn.
+template <size_t kWord, size_t kHalf, size_t... kByte>
+Bytes Zip(Bytes a, Bytes b, std::index_sequence<kByte...> /*bytes*/) {
+  return __builtin_shufflevector(
+      a, b, kByte / kWord % 2 * 16 + kHalf * 8 + kByte / kWord / 2 * kWord + kByte % kWord...);
+}
+
+// Writes word i of each row, side by side, at out + i * step. It transposes four rows at a time.
+template <size_t kWord>
+void Interleave(std::span<const std::byte* const> rows, int64_t words, std::byte* out,
+                int64_t step) {
+  constexpr int64_t kRun = sizeof(Bytes) / kWord;
+  constexpr auto kBytes = std::make_index_sequence<sizeof(Bytes)>();
+  const size_t grouped = rows.size() / 4 * 4;
+  const int64_t whole = words / kRun * kRun;
+  for (size_t row = 0; row < grouped; row += 4) {
+    const std::byte* const from[] = {rows[row], rows[row + 1], rows[row + 2], rows[row + 3]};
+    for (int64_t i = 0; i < whole; i += kRun) {
+      std::array<Bytes, 4> v;
+      for (int r = 0; r < 4; ++r) std::memcpy(&v[r], from[r] + i * kWord, sizeof(Bytes));
+      for (int round = 0; round < 2; ++round) {
+        v = {Zip<kWord, 0>(v[0], v[2], kBytes), Zip<kWord, 1>(v[0], v[2], kBytes),
+             Zip<kWord, 0>(v[1], v[3], kBytes), Zip<kWord, 1>(v[1], v[3], kBytes)};
+      }
+      for (int64_t j = 0; j < kRun; ++j) {
+        std::memcpy(out + (i + j) * step + row * kWord,
+                    reinterpret_cast<std::byte*>(v.data()) + j * 4 * kWord, 4 * kWord);
+      }
+    }
+  }
+  for (size_t row = whole == words ? grouped : 0; row < rows.size(); ++row) {
+    for (int64_t i = row < grouped ? whole : 0; i < words; ++i) {
+      std::memcpy(out + i * step + row * kWord, rows[row] + i * kWord, kWord);
+    }
+  }
+}
+
+// The panel has `lanes` rows, and begins at row `top` of the matrix.
+void PackPanel(std::span<const Source> rows, int64_t top, int64_t lanes, const Matrix& matrix) {
+  const Format format = matrix.format;
+  const int word_bytes = WordBytes(format);
+  const int word_columns = format == Format::kInt8 ? 4 : 1;
+  const int64_t step = lanes * word_bytes;
+  std::byte* out = matrix.data + top * matrix.depth * word_bytes;
+  if (std::ssize(rows) < lanes) std::fill_n(out, matrix.depth * step, std::byte{});
+
+  for (int first = 0, count = 0; first < matrix.columns; first += count) {
+    count = std::min(kChunkBytes / word_bytes * word_columns, matrix.columns - first);
+    alignas(float) std::byte spare[kMaxPanelRows][kChunkBytes];
+    const std::byte* chunks[kMaxPanelRows];
+    for (size_t i = 0; i < rows.size(); ++i) {
+      chunks[i] = rows[i].Chunk(format, first, count, spare[i]);
+      if (!matrix.sums) continue;
+      const auto* bytes = reinterpret_cast<const int8_t*>(chunks[i]);
+      matrix.sums[top + i] +=
+          std::accumulate(bytes, bytes + count, int16_t{}, std::plus<int16_t>());
+    }
+    const int64_t words = DivideUp(count, word_columns);
+    const auto interleave = word_bytes == 4   ? Interleave<4>
+                            : word_bytes == 2 ? Interleave<2>
+                                              : Interleave<1>;
+    interleave({chunks, rows.size()}, words, out, step);
+    out += words * step;
+  }
+}
+
+}  // namespace
+
+Format NarrowestFormat(std::span<const Weights> blocks, bool integer_products) {
+  const bool are_bytes = std::ranges::all_of(blocks, IsSymmetricInt8);
+  if (are_bytes && integer_products && std::ranges::all_of(blocks, FitsIntegerProduct)) {
+    return Format::kInt8;
+  }
+  const int64_t elements = std::ssize(blocks) * blocks[0].rows * blocks[0].columns;
+  if (elements <= kMinNarrowElements || blocks[0].rows == 1) return Format::kFloat32;
+  if (are_bytes) return Format::kWidenedInt8;
+  const auto is_half = [](const Weights& block) { return block.encoding.type == Type::kFloat16; };
+  const bool halves =
+      std::ranges::all_of(blocks, is_half) && FindProductKernel(Format::kFloat16).multiply;
+  return halves ? Format::kFloat16 : Format::kFloat32;
+}
+
+Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {
+  const ProductKernel kernel = FindProductKernel(format);
+  Matrix matrix{.format = format, .columns = blocks[0].columns, .multiply = kernel.multiply};
+  for (const Weights& block : blocks) matrix.rows += block.rows;
+  matrix.strips = static_cast<int>(DivideUp(matrix.rows, kernel.lanes));
+  matrix.depth = static_cast<int>(DivideUp(matrix.columns, format == Format::kInt8 ? 4 : 1));
+  const int64_t panel_rows = int64_t{kernel.panel_strips} * kernel.lanes;
+  const int64_t lane_count = int64_t{matrix.strips} * kernel.lanes;
+  const int64_t padded_rows = matrix.rows == 1 ? 1 : lane_count;
+  matrix.bytes = CheckedProduct(padded_rows, int64_t{matrix.depth} * WordBytes(format));
+  matrix.data = carver.Take<std::byte>(matrix.bytes);
+  if (format == Format::kInt8 || format == Format::kWidenedInt8) {
+    matrix.scales = carver.Take<float>(lane_count);
+  }
+  if (format == Format::kInt8) {
+    matrix.staged_row_bytes = kRowEncodingBytes + 2 * RoundUp(matrix.columns, kMaxLanes);
+    matrix.sums = carver.Take<int32_t>(lane_count);
+  }
+  if (!matrix.data) return matrix;
+
+  if (matrix.scales) std::fill_n(matrix.scales, lane_count, 0.0F);
+  if (matrix.sums) std::fill_n(matrix.sums, lane_count, 0);
+  const Weights* block = blocks.data();
+  int row = 0;
+  for (int64_t top = 0; top < matrix.rows; top += panel_rows) {
+    Source sources[kMaxPanelRows];
+    const std::span rows(sources, std::min(panel_rows, matrix.rows - top));
+    for (int64_t i = 0; i < std::ssize(rows); ++i, ++row) {
+      if (row == block->rows) ++block, row = 0;
+      rows[i] = {*block, row};
+      if (matrix.scales) matrix.scales[top + i] = rows[i].encoding().scale;
+    }
+    PackPanel(rows, top, std::min(panel_rows, padded_rows - top), matrix);
+  }
+  return matrix;
+}
+
+}  // namespace weft::kernels
