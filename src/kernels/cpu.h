@@ -22,6 +22,16 @@ std::vector<Target> SupportedTargets();
 // The best, unless the environment variable WEFT_TARGET names another. Only tests change it.
 Target& ChosenTarget();
 
+// Starts to take a cache line over from the core that has it. On x86 the builtin would only read
+// it.
+inline void PrefetchForWriting(const float* address) {
+#if defined(__x86_64__)
+  asm("prefetchw %a0" : : "p"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 // Flushes denormals to zero while it lives. A decaying state reaches them, and they are slow.
 class FlushDenormals {
  public:

@@ -2,16 +2,21 @@
 
 #include <algorithm>
 
+#include "kernels/cpu.h"
 #include "kernels/product.h"
 
 namespace weft::kernels {
 namespace {
 
 constexpr int kMaxSliceRows = 64;
+constexpr int kClaimedRows = 8;
 
 // Two directions take turns if both recurrent matrices fit this much of the first cache. One's
 // product then fills the time that the other spends waiting on its gate functions.
 constexpr int64_t kInterleavedBytes = 40 << 10;
+
+// A core reads ahead to the end of a page, and would take its neighbour's state away at every step.
+constexpr int64_t kWorkerGap = 4096;
 
 // The working memory of a walk. Rows are padded to whole vectors.
 struct Workspace {
@@ -108,6 +113,16 @@ class Walk {
     product.add += column;
     product.out += column;
     Multiply(cell_.candidate, product);
+  }
+
+  // Other workers write beside these rows, and a small step is over before a line can change cores.
+  void ClaimOutput(int step) const {
+    if (!direction_.output || direction_.last_only) return;
+    for (int row = 0; row < rows_; ++row) {
+      const float* out = direction_.output.at(step, first_row_ + row);
+      for (int i = 0; i < cell_.outputs; i += kMaxLanes) PrefetchForWriting(out + i);
+      PrefetchForWriting(out + cell_.outputs - 1);
+    }
   }
 
   void UpdateState(int step) {
@@ -231,10 +246,13 @@ class Walk {
 
 template <typename... Walks>
 void WalkTogether(const Schedule& schedule, const Threads& threads, Walks&&... walks) {
+  const int ahead = kClaimedRows / schedule.slice_rows;
   for (int step = 0; step < schedule.steps && !threads.cancelled();) {
     const int steps = std::min(schedule.block_steps, schedule.steps - step);
     (walks.MultiplyInputs(step, steps), ...);
     for (const int end = step + steps; step < end; ++step) {
+      if (schedule.workers > 1 && step < schedule.steps - ahead)
+        (walks.ClaimOutput(step + ahead), ...);
       (walks.MultiplyState(step), ...);
       (walks.UpdateState(step), ...);
     }
@@ -270,7 +288,9 @@ Schedule ScheduleLayer(std::span<const Cell* const> cells, int steps, int batch,
 
   // Directions and batch rows are independent, so workers meet only once, at the end.
   const int64_t directions = std::ssize(cells);
-  const int workers = threads.WorkersFor(cost);
+  // A slice of one row would take as long as one of two.
+  const int workers = static_cast<int>(
+      std::min<int64_t>(threads.WorkersFor(cost), directions * DivideUp(batch, 2)));
   const int64_t slices = RoundUp(DivideUp(batch, kMaxSliceRows), DivideUp(workers, directions));
   schedule.slice_rows = static_cast<int>(DivideUp(batch, slices));
   schedule.slices = static_cast<int>(DivideUp(batch, schedule.slice_rows));
@@ -283,6 +303,7 @@ Schedule ScheduleLayer(std::span<const Cell* const> cells, int steps, int batch,
     const Workspace space(*cell, schedule, measure);
     schedule.walk_bytes = std::max(schedule.walk_bytes, measure.size());
   }
+  if (schedule.workers > 1) schedule.walk_bytes += kWorkerGap;
   return schedule;
 }
 

@@ -17,7 +17,7 @@ class Threads {
   // How many workers a job of so many multiply-adds is worth. Waking one takes tens of
   // microseconds.
   int WorkersFor(double multiply_adds) const {
-    constexpr double kWorthAWorker = 2e6;
+    constexpr double kWorthAWorker = 3.5e6;
     if (count_ == 1) return 1;
     return static_cast<int>(std::clamp<double>(multiply_adds / kWorthAWorker, 1, count_));
   }

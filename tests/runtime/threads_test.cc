@@ -15,14 +15,14 @@ Bytes WideModel() {
   Builder b;
   const int image =
       b.Apply(OpCode::CONV_2D,
-              {b.Input({4, 1, 96, 48}), b.RandomFloats({96, 1, 3, 48}), b.RandomFloats({96})});
+              {b.Input({8, 1, 96, 48}), b.RandomFloats({96, 1, 3, 48}), b.RandomFloats({96})});
   Conv2DOptionsT convolution;
   convolution.stride_h = convolution.stride_w = 1;
   b.SetOptions(convolution);
-  const Dimensions shape = {4, 96, 96};
+  const Dimensions shape = {8, 96, 96};
   const int x = b.Apply(OpCode::RESHAPE, {image, b.Integers({3}, shape)}, shape);
   const int backward = b.Lstm(b.Apply(OpCode::REVERSE_V2, {x, b.Integers({1}, {1})}, shape), 48);
-  const int sum = b.Apply(OpCode::ADD, {b.Lstm(x, 48), backward}, {4, 96, 48});
+  const int sum = b.Apply(OpCode::ADD, {b.Lstm(x, 48), backward}, {8, 96, 48});
   return b.Finish({b.Apply(OpCode::FULLY_CONNECTED, {b.Lstm(sum, 64), b.RandomFloats({200, 64})})});
 }
 
