@@ -62,8 +62,8 @@ Buffer::Buffer(Budget& budget, int64_t size, Contents contents) : Buffer() {
   const int64_t unset = contents == kUnset ? size : 0;
   std::memset(data_ + unset, 0, room - unset);
 #ifdef WEFT_ADDRESS_SANITIZER
-  __asan_poison_memory_region(data_ + size,
-                              kAlignment);  // weft's own code has no business there.
+  // weft's own code has no business there.
+  __asan_poison_memory_region(data_ + size, kAlignment);
 #endif
 }
 

@@ -26,7 +26,7 @@ Target& ChosenTarget();
 // it.
 inline void PrefetchForWriting(const float* address) {
 #if defined(__x86_64__)
-  asm("prefetchw %a0" : : "p"(address));
+  asm("prefetchw %0" : : "m"(*address));
 #else
   __builtin_prefetch(address, 1);
 #endif

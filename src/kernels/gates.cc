@@ -101,9 +101,8 @@ void UpdateLstm(const Gates& gates, const GateRows& shared) {
                              rows.cell + row * rows.state_stride);
   };
 
-  // Two passes have shorter chains of dependent instructions than one, so more of them overlap.
   const bool coupled = gates.coupled;
-
+  // Two passes have shorter chains of dependent instructions than one, so more of them overlap.
   for (int row = 0; row < rows.count; ++row) {
     const auto input = input_of(kInputGate, row);
     const auto forget = input_of(kForgetGate, row);

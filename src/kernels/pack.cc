@@ -24,7 +24,7 @@ bool IsSymmetricInt8(const Weights& block) {
   return block.encoding.type == Type::kInt8;
 }
 
-// The integer product needs weights whose negation fits a byte.
+// Two products of -128 by -128 would overflow the 16 bits that some targets add them in.
 bool FitsIntegerProduct(const Weights& block) {
   const int64_t span =
       (block.rows - 1) * block.row_stride + (block.columns - 1) * block.column_stride + 1;

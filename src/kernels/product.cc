@@ -72,7 +72,6 @@ HWY_INLINE void MultiplyTile(const Matrix& matrix, const Product& p, int row, in
     }
   };
   int64_t k = 0;
-
   for (; k + kChains <= matrix.depth; k += kChains) {
     WEFT_UNROLL for (int chain = 0; chain < kChains; ++chain) accumulate(k + chain, chain);
   }
@@ -97,7 +96,7 @@ HWY_INLINE void MultiplyTile(const Matrix& matrix, const Product& p, int row, in
   }
 }
 
-// `count` tiles: down the input rows, or if there is only one, across the panels.
+// `count` tiles: down the input rows, or, if each has a single row, across the panels.
 template <typename Arithmetic, int kRows, int kStrips, int kChains>
 void MultiplyTiles(const Matrix& shared_matrix, const Product& shared, int row, int strip,
                    int count, Lookahead& shared_ahead) {
@@ -166,7 +165,7 @@ HWY_NOINLINE void MultiplyRows(const Matrix& matrix, const Product& p) {
   Arithmetic::Stage(matrix, p, p.count);
   if (matrix.rows == 1) return MultiplyByOneRow<Arithmetic>(matrix, p);
 
-  // Heights differ by one at most, so that no tile is small.
+  // Heights differ by one at most, so that no tile is small, and at most one has a single row.
   const int tiles = static_cast<int>(DivideUp(p.count, Arithmetic::kTileRows));
   const int height = p.count / tiles;
   const int taller = p.count % tiles;
