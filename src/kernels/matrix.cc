@@ -23,10 +23,6 @@ Weights Weights::Rows(int first, int count) const {
   return part;
 }
 
-Encoding Weights::RowEncoding(int row) const {
-  return row_scales ? Encoding{encoding.type, row_scales[row], row_zero_points[row]} : encoding;
-}
-
 void Weights::ReadAll(float* out) const {
   for (int row = 0; row < rows; ++row, out += columns) {
     Convert(data + row * row_stride * SizeOf(encoding.type), RowEncoding(row), out, {}, columns);

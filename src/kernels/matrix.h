@@ -31,7 +31,9 @@ struct Weights {
   // By an old convention for float layers, UINT8 weights with zero point 0 hold signed bytes.
   Weights Signed() const;
   Weights Rows(int first, int count) const;
-  Encoding RowEncoding(int row) const;
+  Encoding RowEncoding(int row) const {
+    return row_scales ? Encoding{encoding.type, row_scales[row], row_zero_points[row]} : encoding;
+  }
   // The real values, of weights whose columns follow each other.
   void ReadAll(float* out) const;
 };

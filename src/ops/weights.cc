@@ -1,5 +1,7 @@
 #include "ops/weights.h"
 
+#include <bit>
+
 namespace weft {
 namespace {
 
@@ -15,6 +17,7 @@ std::string KeyOf(std::span<const Weights> blocks, bool integer_products) {
   std::string key;
   std::string scales;
   const std::byte* expected = nullptr;
+  Encoding latest;
   int64_t rows = 0;
   for (const Weights& block : blocks) {
     const int64_t layout[] = {static_cast<int64_t>(block.encoding.type), block.columns,
@@ -26,12 +29,14 @@ std::string KeyOf(std::span<const Weights> blocks, bool integer_products) {
       AppendBytes(key, layout, std::size(layout));
     }
     expected = block.data + block.rows * block.row_stride * SizeOf(block.encoding.type);
-    rows += block.rows;
-    for (int row = 0; IsNarrow(block.encoding.type) && row < block.rows; ++row) {
-      const Encoding encoding = block.RowEncoding(row);
-      AppendBytes(scales, &encoding.scale);
-      AppendBytes(scales, &encoding.zero_point);
+    for (int row = 0; row < (block.row_scales ? block.rows : 1); ++row) {
+      if (block.RowEncoding(row) == latest) continue;
+      latest = block.RowEncoding(row);
+      const int64_t change[] = {rows + row, std::bit_cast<int32_t>(latest.scale),
+                                latest.zero_point};
+      AppendBytes(scales, change, std::size(change));
     }
+    rows += block.rows;
   }
   const int64_t trailer[] = {integer_products, rows, std::ssize(key)};
   key += scales;

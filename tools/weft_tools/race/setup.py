@@ -33,7 +33,9 @@ def _compile(name: str, *flags: str) -> Path:
 
 @cache
 def probe() -> Path:
-    return _compile("probe", f"-march={'haswell' if avx2_only() else 'native'}", "-ffp-contract=fast")
+    return _compile(
+        "probe", f"-march={'haswell' if avx2_only() else 'native'}", "-ffp-contract=fast"
+    )
 
 
 def avx2_only() -> bool:
