@@ -268,6 +268,13 @@ static void SignaturesSortNamesAndShareTensors(void) {
   TfLiteInterpreterDelete(interpreter);
 }
 
+static void ProductsRoundAsInFixedPoint(void) {
+  TfLiteInterpreter* interpreter = Open(MODEL("rounding"));
+  OK(TfLiteInterpreterAllocateTensors(interpreter));
+  CHECK(Step(interpreter, 1) == 1 && Step(interpreter, -2) == 0 && Step(interpreter, 4) == 1);
+  TfLiteInterpreterDelete(interpreter);
+}
+
 static void ADynamicOutputFollowsEachRun(void) {
   TfLiteInterpreter* interpreter = Open(MODEL("range"));
   OK(TfLiteInterpreterAllocateTensors(interpreter));
@@ -477,6 +484,7 @@ int main(void) {
   ResetLeavesResourceVariablesAlone();
   EachSignatureHasItsOwnState();
   SignaturesSortNamesAndShareTensors();
+  ProductsRoundAsInFixedPoint();
   ADynamicOutputFollowsEachRun();
   OperatorsThatWeftCannotRunAreNamed();
   OnlyAForeignDelegateGetsAWarning();

@@ -1,7 +1,7 @@
 source_root = meson.project_source_root()
 
 drop_in_models = []
-foreach name : ['range', 'sums', 'unknown_builtin', 'unknown_custom']
+foreach name : ['range', 'rounding', 'sums', 'unknown_builtin', 'unknown_custom']
   drop_in_models += custom_target(
     input: [source_root / 'schema/model.fbs', 'models' / name + '.json'],
     output: name + '.bin',
