@@ -14,7 +14,7 @@ namespace weft {
 namespace {
 
 constexpr int64_t kPage = 4096;
-constexpr int64_t kManyPages = 32 * kPage;
+constexpr int64_t kManyPages = 4 * kPage;
 
 std::byte* AlignUp(std::byte* address, int64_t alignment) {
   return address + (-reinterpret_cast<intptr_t>(address) & (alignment - 1));

@@ -129,7 +129,9 @@ void ExpectDeclaredShapes(const Step& step, std::span<const int> inputs) {
 ModelStore::ModelStore(Budget& budget, int64_t expected_bytes) : budget_(budget) {
   const int64_t padded = std::min(expected_bytes + expected_bytes / 16, budget.limit());
   if (padded < kHugePage) return;
-  slab_ = Buffer(uncounted_, padded, Buffer::kUnset);
+  // A huge page that is half used costs less than the small ones would, and Seal returns the rest.
+  const int64_t rounded = (padded + kHugePage / 2) / kHugePage * kHugePage;
+  slab_ = Buffer(uncounted_, std::max(padded, rounded), Buffer::kUnset);
   slab_carver_ = Carver(slab_.data());
 }
 
