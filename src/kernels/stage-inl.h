@@ -7,6 +7,8 @@
 #endif
 
 #include <bit>
+#include <cmath>
+#include <limits>
 
 #include "kernels/simd-inl.h"
 
