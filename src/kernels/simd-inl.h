@@ -109,7 +109,7 @@ HWY_INLINE auto Quantized(Floats value, Floats gain, Floats biased_zero) {
     return hn::DemoteTo(hn::Rebind<T, FloatTag>(), whole);
 }
 
-// x P(x²) / Q(x²), a minimax fit on [0, 9] with an error of 3e-7 at most. The ratio passes 1 before
+// x P(x²) / Q(x²), a minimax fit on [0, 9] with an error of 4e-7 at most. The ratio passes 1 before
 // x is cut off at 10. Q leads with 1, which leaves its first step to the adders.
 HWY_INLINE Floats Tanh(Floats x) {
   constexpr double kLead = 7.80472988e-7;
