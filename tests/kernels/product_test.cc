@@ -61,7 +61,8 @@ struct Problem {
     ModelStore store(budget);
     const Weights view{stored.data(),        encoding, rows, columns, transposed ? 1 : columns,
                        transposed ? rows : 1};
-    const Matrix matrix = store.PackMatrix({&view, 1}, format == Format::kInt8);
+    const Matrix matrix = store.PackMatrix({&view, 1}, format != Format::kWidenedInt8);
+    EXPECT_EQ(matrix.format == Format::kInt8, format == Format::kInt8);
     EXPECT_TRUE(encoding.type != Type::kInt8 || matrix.format == format);
     std::vector<float> bias(rows + kMaxLanes);
     std::iota(bias.begin(), bias.end(), 0);

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <gtest/gtest.h>
+#include <hwy/detect_targets.h>
 
 #include <random>
 #include <vector>
 
 #include "kernels/cpu.h"
+#include "kernels/product.h"
 
 namespace weft::testing {
 
@@ -17,6 +19,12 @@ void OnEachTarget(const Check& check) {
   for (const kernels::Target& target : kernels::SupportedTargets()) {
     SCOPED_TRACE(target.name);
     kernels::ChosenTarget() = target;
+    // The width of the kernels that dispatch finds shows that they are this target's.
+    const int lanes = target.highway == HWY_AVX3     ? 16
+                      : target.highway == HWY_AVX2   ? 8
+                      : target.highway == HWY_SCALAR ? 1
+                                                     : 4;
+    EXPECT_EQ(kernels::FindProductKernel(kernels::Format::kFloat32).lanes, lanes);
     check();
   }
   kernels::ChosenTarget() = usual;
