@@ -1,5 +1,5 @@
 // Picks one of the copies that hwy/foreach_target.h makes of a function. Highway's own dispatch
-// needs its library, which in version 1.0 spends 5 ms on timing itself whenever it is loaded.
+// needs its library, which in version 1.0 spends 3 ms on timing itself whenever it is loaded.
 #pragma once
 
 #include <hwy/highway.h>
