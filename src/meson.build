@@ -39,6 +39,7 @@ core_sources = files(
   'graph/tensor.cc',
   'model/check.cc',
   'model/load.cc',
+  'model/tables.cc',
   'kernels/cell.cc',
   'kernels/convert.cc',
   'kernels/copy.cc',

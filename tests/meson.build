@@ -6,7 +6,7 @@ subdir('fuzz')
 
 suites = {
   'kernels': ['kernels/elementwise_test.cc', 'kernels/product_test.cc', 'kernels/recurrent_test.cc'],
-  'model': ['model/load_test.cc', 'structure_test.cc'],
+  'model': ['model/file_test.cc', 'model/load_test.cc', 'structure_test.cc'],
   'passes': ['passes/fixed_point_test.cc', 'passes/passes_test.cc'],
   'runtime': ['runtime/interpreter_test.cc', 'runtime/planner_test.cc', 'runtime/state_test.cc'],
   'threads': ['runtime/threads_test.cc'],

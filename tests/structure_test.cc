@@ -77,8 +77,8 @@ TEST(Structure, TheDocsListExactlyTheOperators) {
 TEST(Structure, TheConformanceCasesCoverEveryOperator) {
   std::set<std::string> covered;
   for (const auto& path : FindModels(Conformance())) {
-    const Bytes file = ReadBytes(path);
-    const Graph graph = LoadGraph(std::as_bytes(std::span(file)), {});
+    File file(path.c_str(), Options{}.max_memory);
+    const Graph graph = LoadGraph(file, {});
     for (const Subgraph& subgraph : graph.subgraphs) {
       for (const Node& node : subgraph.nodes) covered.insert(OpName(node.code));
     }

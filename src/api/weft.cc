@@ -89,11 +89,14 @@ void PlanAsDeclared(Interpreter& interpreter, Entry& entry) {
   }
 }
 
-template <typename Load>
-weft_status LoadModel(const weft_options* options, weft_model** model, const Load& load) {
+// `source` returns the path, or the bytes.
+template <typename Source>
+weft_status LoadModel(const weft_options* options, weft_model** model, const Source& source) {
   return Guard([&] {
     Deref(model, "model") = nullptr;
-    *model = new weft_model{load(ToOptions(options))};
+    const Options chosen = ToOptions(options);
+    File file(source(), chosen.max_memory);
+    *model = new weft_model{std::make_shared<Model>(file, chosen)};
   });
 }
 
@@ -137,16 +140,12 @@ const char* weft_error() { return last_error; }
 
 weft_status weft_model_load_file(const char* path, const weft_options* options,
                                  weft_model** model) {
-  return LoadModel(options, model, [&](const Options& chosen) {
-    return Model::FromFile(&Deref(path, "path"), chosen);
-  });
+  return LoadModel(options, model, [&] { return &Deref(path, "path"); });
 }
 
 weft_status weft_model_load_memory(const void* bytes, size_t size, const weft_options* options,
                                    weft_model** model) {
-  return LoadModel(options, model, [&](const Options& chosen) {
-    return Model::FromMemory(BytesAt<const std::byte>(bytes, size), chosen);
-  });
+  return LoadModel(options, model, [&] { return BytesAt<const std::byte>(bytes, size); });
 }
 
 void weft_model_free(weft_model* model) { delete model; }

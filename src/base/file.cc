@@ -10,36 +10,112 @@
 namespace weft {
 namespace {
 
-struct OpenFile {
-  int descriptor;
-  ~OpenFile() {
-    if (descriptor >= 0) close(descriptor);
-  }
-};
-
-[[noreturn]] void CannotRead(std::string_view path, std::string_view reason) {
-  Fail(Status::kIoError, "cannot read {:?}: {}", path, reason);
-}
-
-std::string LastError() { return std::generic_category().message(errno); }
+// Up to this size, one read into the heap is quicker.
+constexpr int64_t kSmallFile = 128 << 10;
 
 }  // namespace
 
-Buffer ReadFile(const char* path, Budget& budget) {
+struct File::OnDisk {
   // Opening a named pipe would otherwise wait for its writer.
-  const OpenFile file{open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
-  struct stat status {};
-  if (file.descriptor < 0 || fstat(file.descriptor, &status) != 0) CannotRead(path, LastError());
-  if (!S_ISREG(status.st_mode)) CannotRead(path, "it is not a regular file");
-
-  Buffer bytes(budget, status.st_size, Buffer::kUnset);
-  for (int64_t done = 0; done < bytes.size();) {
-    const ssize_t count = read(file.descriptor, bytes.data() + done, bytes.size() - done);
-    if (count == 0) CannotRead(path, "it was truncated while it was read");
-    if (count < 0 && errno != EINTR) CannotRead(path, LastError());
-    if (count > 0) done += count;
+  explicit OnDisk(const char* name)
+      : path(name), descriptor(open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {}
+  ~OnDisk() {
+    if (descriptor >= 0) close(descriptor);
   }
-  return bytes;
+
+  void Expect(bool holds, const char* reason = nullptr) const {
+    if (holds) return;
+    Fail(Status::kIoError, "cannot read {:?}: {}", path,
+         reason ? reason : std::generic_category().message(errno));
+  }
+
+  struct stat Examine() const {
+    struct stat status {};
+    Expect(descriptor >= 0 && fstat(descriptor, &status) == 0);
+    Expect(S_ISREG(status.st_mode), "it is not a regular file");
+    return status;
+  }
+
+  void Read(int64_t offset, int64_t size, std::byte* to) const {
+    for (int64_t done = 0; done < size;) {
+      const ssize_t count = pread(descriptor, to + done, size - done, offset + done);
+      Expect(count != 0, "it was truncated while it was read");
+      Expect(count > 0 || errno == EINTR);
+      done += std::max<ssize_t>(count, 0);
+    }
+  }
+
+  std::string path;
+  int descriptor;
+  timespec modified{};
+};
+
+File::File(const char* path, int64_t max_memory)
+    : budget_(max_memory), disk_(std::make_unique<OnDisk>(path)) {
+  const struct stat status = disk_->Examine();
+  const int64_t size = status.st_size;
+  disk_->modified = status.st_mtim;
+  if (size <= kSmallFile || size > max_memory - kWindow - kAlignment) {
+    copy_ = Buffer(budget_, size, Buffer::kUnset);
+    disk_->Read(0, size, copy_.data());
+  } else {
+    copy_ = Buffer(budget_, RoundUp(size, kAlignment) + kWindow, Buffer::kUntouched);
+    loaded_pages_.resize(DivideUp(size, kPage));
+  }
+  bytes_ = std::span(copy_.data(), size);
+}
+
+File::File(std::span<const std::byte> bytes, int64_t max_memory)
+    : budget_(max_memory), bytes_(bytes) {
+  if (reinterpret_cast<uintptr_t>(bytes.data()) % 8 == 0) return;
+  copy_ = Buffer(budget_, std::ssize(bytes), Buffer::kUnset);
+  std::ranges::copy(bytes, copy_.data());
+  bytes_ = std::span(copy_.data(), bytes.size());
+}
+
+File::~File() = default;
+
+bool File::IsLoaded(const std::byte* part, int64_t size) const {
+  if (is_loaded()) return true;
+  const int64_t offset = part - bytes_.data();
+  return std::all_of(loaded_pages_.begin() + offset / kPage,
+                     loaded_pages_.begin() + DivideUp(offset + size, kPage), std::identity());
+}
+
+void File::Load(const std::byte* part, int64_t size) {
+  if (is_loaded()) return;
+  const auto pages = loaded_pages_.begin();
+  const auto end = pages + DivideUp(part + size - bytes_.data(), kPage);
+  for (auto first = pages + (part - bytes_.data()) / kPage;
+       (first = std::find(first, end, false)) != end;) {
+    const auto last = std::find(first, end, true);
+    const int64_t offset = (first - pages) * kPage;
+    const int64_t count = std::min((last - first) * kPage, std::ssize(bytes_) - offset);
+    FaultIn(copy_.data() + offset, count);
+    disk_->Read(offset, count, copy_.data() + offset);
+    std::fill(first, last, true);
+  }
+}
+
+void File::Copy(const std::byte* part, int64_t size, std::byte* to) const {
+  if (!IsLoaded(part, size)) return disk_->Read(part - bytes_.data(), size, to);
+  std::copy_n(part, size, to);
+}
+
+const std::byte* File::Peek(const std::byte* part, int64_t size) {
+  if (size > kWindow) Load(part, size);
+  if (IsLoaded(part, size)) return part;
+  std::byte* window = copy_.data() + RoundUp(std::ssize(bytes_), kAlignment);
+  disk_->Read(part - bytes_.data(), size, window);
+  return window;
+}
+
+void File::RequireUnchanged() const {
+  if (!disk_) return;
+  const struct stat now = disk_->Examine();
+  disk_->Expect(now.st_size == std::ssize(bytes_) && now.st_mtim.tv_sec == disk_->modified.tv_sec &&
+                    now.st_mtim.tv_nsec == disk_->modified.tv_nsec,
+                "it was changed while it was read");
 }
 
 }  // namespace weft

@@ -1,10 +1,80 @@
+// A model's bytes while it is loaded.
 #pragma once
+
+#include <algorithm>
+#include <memory>
+#include <span>
+#include <vector>
 
 #include "base/memory.h"
 
 namespace weft {
 
-// Reads a whole file. A copy, unlike a mapping, cannot change after it was verified.
-Buffer ReadFile(const char* path, Budget& budget);
+// A file is copied, since a mapping could change after it was verified. New pages cost far more
+// than the copying, so a large file's copy starts blank, and its weights need never enter it.
+class File {
+ public:
+  // What Peek can hold.
+  static constexpr int64_t kWindow = 256 << 10;
+
+  File(const char* path, int64_t max_memory);
+  // `bytes` must outlive this.
+  File(std::span<const std::byte> bytes, int64_t max_memory);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  // Aligned to 8. A page holds zeros until it is loaded, and never changes after that.
+  std::span<const std::byte> bytes() const { return bytes_; }
+  bool is_loaded() const { return loaded_pages_.empty(); }
+
+  // These take a part of bytes().
+  void Load(const std::byte* part, int64_t size);
+  void Copy(const std::byte* part, int64_t size, std::byte* to) const;
+  // The result holds until the next call.
+  const std::byte* Peek(const std::byte* part, int64_t size);
+
+  // Parts that were read at different times could otherwise be of different models.
+  void RequireUnchanged() const;
+
+ private:
+  struct OnDisk;
+
+  bool IsLoaded(const std::byte* part, int64_t size) const;
+
+  Budget budget_;
+  std::unique_ptr<OnDisk> disk_;
+  Buffer copy_;  // Of a large file, followed by the window.
+  std::span<const std::byte> bytes_;
+  std::vector<bool> loaded_pages_;
+};
+
+// The address of bytes that are in memory, or in a File.
+class Stored {
+ public:
+  Stored(const std::byte* address = nullptr, File* file = nullptr)
+      : address_(address), file_(file && !file->is_loaded() ? file : nullptr) {}
+
+  explicit operator bool() const { return address_ != nullptr; }
+  Stored operator+(int64_t offset) const { return {address_ ? address_ + offset : nullptr, file_}; }
+  uintptr_t identity() const { return reinterpret_cast<uintptr_t>(address_); }
+
+  // Where the first `size` bytes are from now on.
+  const std::byte* Load(int64_t size) const {
+    if (file_) file_->Load(address_, size);
+    return address_;
+  }
+  // Where they are until the next Peek.
+  const std::byte* Peek(int64_t size) const {
+    return file_ ? file_->Peek(address_, size) : address_;
+  }
+  void Copy(int64_t size, std::byte* to) const {
+    file_ ? file_->Copy(address_, size, to) : void(std::copy_n(address_, size, to));
+  }
+
+ private:
+  const std::byte* address_;
+  File* file_;
+};
 
 }  // namespace weft

@@ -13,7 +13,6 @@ namespace weft {
 
 namespace {
 
-constexpr int64_t kPage = 4096;
 constexpr int64_t kManyPages = 4 * kPage;
 
 std::byte* AlignUp(std::byte* address, int64_t alignment) {
@@ -26,14 +25,19 @@ std::span<std::byte> Map(int64_t size) {
   return {static_cast<std::byte*>(start), static_cast<size_t>(size)};
 }
 
+}  // namespace
+
 // One call costs less than a fault for each page. Where the kernel lacks it, the faults do the
 // work.
 void FaultIn(std::byte* data, int64_t size) {
+  if (size < kManyPages) return;
+  std::byte* huge = AlignUp(data, kHugePage);
+  if (const int64_t count = (data + size - huge) / kHugePage; count > 0) {
+    madvise(huge, count * kHugePage, MADV_HUGEPAGE);
+  }
   std::byte* first = AlignUp(data, kPage);
   madvise(first, data + size - first, MADV_POPULATE_WRITE);
 }
-
-}  // namespace
 
 void Budget::Charge(int64_t bytes) {
   if (bytes > limit_ - used_) {
@@ -49,15 +53,19 @@ Buffer::Buffer(Budget& budget, int64_t size, Contents contents) : Buffer() {
   budget_ = &budget;
   size_ = size;
   const int64_t room = size + kAlignment;
-  if (size >= kHugePage) {
+  if (size >= kHugePage || contents == kUntouched) {
     mapping_ = Map(room + kHugePage);
     data_ = AlignUp(mapping_.data(), kHugePage);
-    madvise(data_, size / kHugePage * kHugePage, MADV_HUGEPAGE);
   } else {
     data_ = static_cast<std::byte*>(operator new (room, std::align_val_t{kAlignment}));
   }
 
-  if (size >= kManyPages) FaultIn(data_, size);
+  // Where huge pages are the default, one byte would take a whole one.
+  if (contents == kUntouched) {
+    madvise(mapping_.data(), mapping_.size(), MADV_NOHUGEPAGE);
+  } else {
+    FaultIn(data_, size);
+  }
   if (!mapping_.empty()) return;
   const int64_t unset = contents == kUnset ? size : 0;
   std::memset(data_ + unset, 0, room - unset);

@@ -13,8 +13,12 @@ namespace weft {
 // A cache line, and the widest vector.
 inline constexpr int64_t kAlignment = 64;
 
-// A buffer asks for as many huge pages as it fills. Faults take most of a large model's loading.
+inline constexpr int64_t kPage = 4096;
 inline constexpr int64_t kHugePage = 2 << 20;
+
+// Asks for the pages of memory that is about to be written, and for huge ones where they fit.
+// Faults take most of a large model's loading.
+void FaultIn(std::byte* data, int64_t size);
 
 class Budget {
  public:
@@ -33,7 +37,8 @@ class Budget {
 // Owns aligned bytes. More may be read past their end, as XNNPACK does.
 class Buffer {
  public:
-  enum Contents : uint8_t { kZeros, kUnset };
+  // kUntouched is zeros that take no page until they are written.
+  enum Contents : uint8_t { kZeros, kUnset, kUntouched };
 
   Buffer() = default;
   Buffer(Budget& budget, int64_t size, Contents contents = kZeros);

@@ -47,13 +47,13 @@ bool HoldsParameters(const Tensor& tensor) {
 }
 
 void CountTensors(const Graph& graph, Summary& summary) {
-  std::set<const std::byte*> buffers;  // Tensors may share one.
+  std::set<uintptr_t> buffers;  // Tensors may share one.
   for (const Subgraph& subgraph : graph.subgraphs) {
     for (const Tensor& tensor : subgraph.tensors) {
       if (tensor.is_variable) {
         ++summary.state_tensors;
         summary.state_bytes = std::min(summary.state_bytes + tensor.bytes(), kMaxSize);
-      } else if (HoldsParameters(tensor) && buffers.insert(tensor.data.get()).second) {
+      } else if (HoldsParameters(tensor) && buffers.insert(tensor.data.identity()).second) {
         summary.parameters += tensor.shape.Count();
         summary.parameter_bytes += tensor.bytes();
       }
@@ -78,11 +78,10 @@ void CountOperators(const Graph& graph, Summary& summary) {
 
 Summary SummarizeFile(const std::string& path, const weft_options& chosen) {
   const Options options = ToOptions(&chosen);
-  Budget budget(options.max_memory);
-  const Buffer file = ReadFile(path.c_str(), budget);
-  const Graph graph = LoadGraph(std::span(file.data(), file.size()), options);
+  File file(path.c_str(), options.max_memory);
+  const Graph graph = LoadGraph(file, options);
   Summary summary{.model = path,
-                  .file_bytes = file.size(),
+                  .file_bytes = std::ssize(file.bytes()),
                   .signatures = SummarizeSignatures(graph),
                   .missing_operators = MissingOperators(graph)};
   CountTensors(graph, summary);

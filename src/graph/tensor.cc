@@ -10,16 +10,21 @@ bool Tensor::Admits(const Shape& other) const {
   return true;
 }
 
-void Tensor::Hold(const void* source, Budget& budget) {
+void Tensor::Hold(Stored source, Budget& budget) {
   Buffer copy(budget, bytes(), Buffer::kUnset);
-  std::copy_n(static_cast<const std::byte*>(source), copy.size(), copy.data());
+  source.Copy(copy.size(), copy.data());
   Hold(std::move(copy));
 }
 
 void Tensor::Hold(Buffer elements) {
-  const auto owner = std::make_shared<Buffer>(std::move(elements));
-  data = {owner, owner->data()};
+  owner = std::make_shared<Buffer>(std::move(elements));
+  data = owner->data();
   is_constant = true;
+}
+
+void Tensor::DropElements() {
+  data = {};
+  owner = {};
 }
 
 }  // namespace weft

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/memory.h"
+#include "base/file.h"
 #include "base/type.h"
 #include "graph/shape.h"
 
@@ -32,9 +32,9 @@ struct Tensor {
 
   bool is_variable = false;
   bool is_constant = false;
-  // A constant's elements. It owns nothing while they are in the file or in the model's store, and
-  // is null once they live on only in packed form.
-  std::shared_ptr<const std::byte> data;
+  // A constant's elements. Null once they live on only in packed form.
+  Stored data;
+  std::shared_ptr<Buffer> owner;  // Null while they are in the file or in the model's store.
 
   // For a float tensor that stands in for a quantised one: the encoding of that one.
   Encoding grid;
@@ -50,12 +50,13 @@ struct Tensor {
 
   template <typename T>
   const T* elements() const {
-    return reinterpret_cast<const T*>(data.get());
+    return reinterpret_cast<const T*>(data.Load(bytes()));
   }
 
   // Makes this a constant with elements of its own: a copy of `source`.
-  void Hold(const void* source, Budget& budget);
+  void Hold(Stored source, Budget& budget);
   void Hold(Buffer elements);
+  void DropElements();
 };
 
 // Element `index` of an int32 or int64 array.

@@ -26,14 +26,14 @@ inline constexpr int kFloatTileRows = HWY_TARGET == HWY_AVX2 ? 4 : 2;
 inline constexpr int kIntegerTileRows = HWY_TARGET == HWY_AVX2 ? 3 : 2;
 #endif
 
-template <typename Stored>
+template <typename Element>
 struct FloatArithmetic {
   using Word = float;
   using Vector = Floats;
-  static constexpr int kVectorBytes = kLanes * sizeof(Stored);
+  static constexpr int kVectorBytes = kLanes * sizeof(Element);
   static constexpr int kTileRows = kFloatTileRows;
   static constexpr bool kIsAssociative = false;
-  static constexpr bool kIsScaled = std::is_same_v<Stored, int8_t>;
+  static constexpr bool kIsScaled = std::is_same_v<Element, int8_t>;
 
   static HWY_INLINE void Stage(const Matrix& /*matrix*/, const Product& /*p*/, int /*count*/) {}
   static HWY_INLINE const std::byte* Row(const Matrix& /*matrix*/, const Product& p, int row) {
@@ -45,8 +45,8 @@ struct FloatArithmetic {
   }
   static HWY_INLINE Floats Weights(const std::byte* from) {
     const auto stored =
-        hn::Load(hn::Rebind<Stored, FloatTag>(), reinterpret_cast<const Stored*>(from));
-    if constexpr (std::is_same_v<Stored, float>) {
+        hn::Load(hn::Rebind<Element, FloatTag>(), reinterpret_cast<const Element*>(from));
+    if constexpr (std::is_same_v<Element, float>) {
       return stored;
     } else if constexpr (kIsScaled) {
       return hn::ConvertTo(kFloats, hn::PromoteTo(kInts, stored));

@@ -15,7 +15,7 @@ Weights Weights::Signed() const {
 Weights Weights::Rows(int first, int count) const {
   Weights part = *this;
   part.rows = count;
-  if (data) part.data += first * row_stride * SizeOf(encoding.type);
+  part.data = data + first * row_stride * SizeOf(encoding.type);
   if (row_scales) {
     part.row_scales += first;
     part.row_zero_points += first;
@@ -24,9 +24,11 @@ Weights Weights::Rows(int first, int count) const {
 }
 
 void Weights::ReadAll(float* out) const {
-  for (int row = 0; row < rows; ++row, out += columns) {
-    Convert(data + row * row_stride * SizeOf(encoding.type), RowEncoding(row), out, {}, columns);
-  }
+  ForEachPiece([&](const Weights& piece) {
+    for (int row = 0; row < piece.rows; ++row, out += columns) {
+      Convert(piece.Rows(row, 1).Peek(), piece.RowEncoding(row), out, {}, columns);
+    }
+  });
 }
 
 const float* Store::PackVector(std::span<const Weights> parts) {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "base/memory.h"
+#include "base/file.h"
 #include "base/type.h"
 
 namespace weft::kernels {
@@ -11,9 +11,11 @@ namespace weft::kernels {
 // The floats in the widest vector. Arrays that kernels read in whole vectors are padded by this.
 inline constexpr int kMaxLanes = 16;
 
+inline constexpr int kMaxPanelRows = 4 * kMaxLanes;
+
 // A strided view of a matrix whose rows are outputs. A vector is one row.
 struct Weights {
-  const std::byte* data = nullptr;
+  Stored data;
   Encoding encoding;
   int rows = 0;
   int columns = 0;
@@ -31,9 +33,35 @@ struct Weights {
   // By an old convention for float layers, UINT8 weights with zero point 0 hold signed bytes.
   Weights Signed() const;
   Weights Rows(int first, int count) const;
+  // Without the scales of single rows.
+  Weights Transposed() const { return {data, encoding, columns, rows, column_stride, row_stride}; }
   Encoding RowEncoding(int row) const {
     return row_scales ? Encoding{encoding.type, row_scales[row], row_zero_points[row]} : encoding;
   }
+  // From the first element to the end of the last.
+  int64_t extent_bytes() const {
+    return ((rows - 1) * row_stride + (columns - 1) * column_stride + 1) * SizeOf(encoding.type);
+  }
+  const std::byte* Peek() const { return data.Peek(extent_bytes()); }
+
+  // Calls visit(piece) for each run of up to kMaxPanelRows rows. A piece is in memory.
+  template <typename Visitor>
+  void ForEachPiece(const Visitor& visit) const {
+    if (rows == 0 || columns == 0) return;
+    Weights whole = *this;
+    const int64_t row_bytes = int64_t{columns} * SizeOf(encoding.type);
+    if (column_stride != 1 || extent_bytes() != rows * row_bytes) {
+      whole.data = data.Load(extent_bytes());
+    }
+    const int64_t most = std::clamp<int64_t>(File::kWindow / row_bytes, 1, kMaxPanelRows);
+    for (int first = 0, count = 0; first < rows; first += count) {
+      count = static_cast<int>(std::min<int64_t>(most, rows - first));
+      Weights piece = whole.Rows(first, count);
+      piece.data = piece.Peek();
+      visit(piece);
+    }
+  }
+
   // The real values, of weights whose columns follow each other.
   void ReadAll(float* out) const;
 };

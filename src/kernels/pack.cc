@@ -26,9 +26,14 @@ bool IsSymmetricInt8(const Weights& block) {
 
 // Two products of -128 by -128 would overflow the 16 bits that some targets add them in.
 bool FitsIntegerProduct(const Weights& block) {
-  const int64_t span =
-      (block.rows - 1) * block.row_stride + (block.columns - 1) * block.column_stride + 1;
-  return block.columns <= kMaxIntegerColumns && std::memchr(block.data, 0x80, span) == nullptr;
+  bool fits = block.columns <= kMaxIntegerColumns;
+  const bool is_transposed = block.column_stride != 1;
+  (is_transposed ? block.Transposed() : block).ForEachPiece([&](const Weights& piece) {
+    for (int row = 0; fits && row < piece.rows; ++row) {
+      fits = std::memchr(piece.Rows(row, 1).Peek(), 0x80, piece.columns) == nullptr;
+    }
+  });
+  return fits;
 }
 
 // The bytes that a row has in one vector of a strip.
@@ -38,39 +43,25 @@ int WordBytes(Format format) {
 
 // So much of each row is packed at a time. That part of a panel fits the first cache.
 constexpr int kChunkBytes = 256;
-constexpr int kMaxPanelRows = 4 * kMaxLanes;
-
-// One row of a block.
-class Source {
- public:
-  Source() = default;
-  Source(const Weights& block, int row) : block_(&block), row_(row) {}
-
-  Encoding encoding() const { return block_->RowEncoding(row_); }
-
-  // Up to kChunkBytes of elements, side by side and in the format's type, as whole words. They are
-  // in `spare` unless the block has them so.
-  const std::byte* Chunk(Format format, int first, int count, std::byte* spare) const {
-    const int64_t size = SizeOf(block_->encoding.type);
-    const int64_t stride = block_->column_stride * size;
-    const std::byte* elements = block_->data + row_ * block_->row_stride * size + first * stride;
-    const bool converts = format == Format::kFloat32 && block_->encoding.type != Type::kFloat32;
-    alignas(float) std::byte gathered[kChunkBytes];
-    if (stride != size || (format == Format::kInt8 && count % 4 != 0)) {
-      std::byte* to = converts ? gathered : spare;
-      std::fill_n(to + count * size, -count * size & 3, std::byte{});
-      CopyItems(elements, stride, to, size, count, size);
-      elements = to;
-    }
-    if (!converts) return elements;
-    Convert(elements, encoding(), spare, {}, count);
-    return spare;
+// Up to kChunkBytes of a row's elements, side by side and in the format's type, as whole words. They
+// are in `spare` unless the block has them so.
+const std::byte* Chunk(const Weights& block, int row, Format format, int first, int count,
+                       std::byte* spare) {
+  const int64_t size = SizeOf(block.encoding.type);
+  const int64_t stride = block.column_stride * size;
+  const std::byte* elements = block.Peek() + row * block.row_stride * size + first * stride;
+  const bool converts = format == Format::kFloat32 && block.encoding.type != Type::kFloat32;
+  alignas(float) std::byte gathered[kChunkBytes];
+  if (stride != size || (format == Format::kInt8 && count % 4 != 0)) {
+    std::byte* to = converts ? gathered : spare;
+    std::fill_n(to + count * size, -count * size & 3, std::byte{});
+    CopyItems(elements, stride, to, size, count, size);
+    elements = to;
   }
-
- private:
-  const Weights* block_ = nullptr;
-  int row_ = 0;
-};
+  if (!converts) return elements;
+  Convert(elements, block.RowEncoding(row), spare, {}, count);
+  return spare;
+}
 
 // Every CPU has vectors of this size, and packing waits on memory too much to need wider ones.
 using Bytes = uint8_t __attribute__((vector_size(16)));
@@ -112,21 +103,28 @@ void Interleave(std::span<const std::byte* const> rows, int64_t words, std::byte
   }
 }
 
-// The panel has `lanes` rows, and begins at row `top` of the matrix.
-void PackPanel(std::span<const Source> rows, int64_t top, int64_t lanes, const Matrix& matrix) {
+// `rows` begin at row `top` of the matrix. They lie in one panel, which has `lanes` rows and begins
+// at row `panel_top`.
+void PackRows(const Weights& rows, int64_t top, int64_t panel_top, int64_t lanes,
+              const Matrix& matrix) {
   const Format format = matrix.format;
   const int word_bytes = WordBytes(format);
   const int word_columns = format == Format::kInt8 ? 4 : 1;
   const int64_t step = lanes * word_bytes;
-  std::byte* out = matrix.data + top * matrix.depth * word_bytes;
-  if (std::ssize(rows) < lanes) std::fill_n(out, matrix.depth * step, std::byte{});
+  std::byte* out = matrix.data + (panel_top * matrix.depth + top - panel_top) * word_bytes;
+  if (top == panel_top && top + lanes > matrix.rows) {
+    std::fill_n(out, matrix.depth * step, std::byte{});
+  }
+  for (int i = 0; matrix.scales && i < rows.rows; ++i) {
+    matrix.scales[top + i] = rows.RowEncoding(i).scale;
+  }
 
   for (int first = 0, count = 0; first < matrix.columns; first += count) {
     count = std::min(kChunkBytes / word_bytes * word_columns, matrix.columns - first);
     alignas(float) std::byte spare[kMaxPanelRows][kChunkBytes];
     const std::byte* chunks[kMaxPanelRows];
-    for (size_t i = 0; i < rows.size(); ++i) {
-      chunks[i] = rows[i].Chunk(format, first, count, spare[i]);
+    for (int i = 0; i < rows.rows; ++i) {
+      chunks[i] = Chunk(rows, i, format, first, count, spare[i]);
       if (!matrix.sums) continue;
       const auto* bytes = reinterpret_cast<const int8_t*>(chunks[i]);
       matrix.sums[top + i] +=
@@ -136,7 +134,7 @@ void PackPanel(std::span<const Source> rows, int64_t top, int64_t lanes, const M
     const auto interleave = word_bytes == 4   ? Interleave<4>
                             : word_bytes == 2 ? Interleave<2>
                                               : Interleave<1>;
-    interleave({chunks, rows.size()}, words, out, step);
+    interleave(std::span(chunks, rows.rows), words, out, step);
     out += words * step;
   }
 }
@@ -179,18 +177,16 @@ Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {
 
   if (matrix.scales) std::fill_n(matrix.scales, lane_count, 0.0F);
   if (matrix.sums) std::fill_n(matrix.sums, lane_count, 0);
-  const Weights* block = blocks.data();
-  int row = 0;
-  for (int64_t top = 0; top < matrix.rows; top += panel_rows) {
-    Source sources[kMaxPanelRows];
-    const std::span rows(sources, std::min(panel_rows, matrix.rows - top));
-    for (int64_t i = 0; i < std::ssize(rows); ++i, ++row) {
-      if (row == block->rows) ++block, row = 0;
-      rows[i] = {*block, row};
-      if (matrix.scales) matrix.scales[top + i] = rows[i].encoding().scale;
+  int64_t top = 0;
+  const auto pack = [&](const Weights& piece) {
+    for (int row = 0, count = 0; row < piece.rows; row += count, top += count) {
+      const int64_t panel_top = top - top % panel_rows;
+      const int64_t lanes = std::min(panel_rows, padded_rows - panel_top);
+      count = static_cast<int>(std::min<int64_t>(piece.rows - row, panel_top + lanes - top));
+      PackRows(piece.Rows(row, count), top, panel_top, lanes, matrix);
     }
-    PackPanel(rows, top, std::min(panel_rows, padded_rows - top), matrix);
-  }
+  };
+  for (const Weights& block : blocks) block.ForEachPiece(pack);
   return matrix;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "model/check.h"
+#include "model/tables.h"
 
 namespace weft {
 namespace {
@@ -35,10 +36,11 @@ const schema::Model& Verify(std::span<const std::byte> file) {
   return model;
 }
 
+// It loads no more of the file: a blank page that was verified must stay blank.
 class Loader {
  public:
-  Loader(std::span<const std::byte> file, const Options& options, Graph& graph)
-      : file_(file), model_(Verify(file)), options_(options), graph_(graph) {}
+  Loader(File& file, const Options& options, Graph& graph)
+      : file_(file), model_(Verify(file.bytes())), options_(options), graph_(graph) {}
 
   void Load() {
     Require(Length(model_.subgraphs()) > 0, "the model has no subgraph");
@@ -220,10 +222,11 @@ class Loader {
     RequireIndex(index, Length(model_.buffers()), "buffer");
     const schema::Buffer& buffer = *model_.buffers()->Get(index);
     if (buffer.offset() > 1) {
-      Require(buffer.offset() <= file_.size() && buffer.size() <= file_.size() - buffer.offset(),
+      const std::span<const std::byte> file = file_.bytes();
+      Require(buffer.offset() <= file.size() && buffer.size() <= file.size() - buffer.offset(),
               "buffer {} (offset {}, size {}) lies beyond the end of the file", index,
               buffer.offset(), buffer.size());
-      return file_.subspan(buffer.offset(), buffer.size());
+      return file.subspan(buffer.offset(), buffer.size());
     }
     if (!buffer.data()) return {};
     return std::as_bytes(std::span(buffer.data()->data(), buffer.data()->size()));
@@ -239,10 +242,8 @@ class Loader {
             tensor.shape, bytes.size());
     tensor.is_constant = true;
     tensor.free_axes = 0;
-    tensor.data = {std::shared_ptr<void>(), bytes.data()};
-    if (reinterpret_cast<uintptr_t>(bytes.data()) % SizeOf(tensor.type) != 0) {
-      tensor.Hold(bytes.data(), *graph_.budget);
-    }
+    tensor.data = {bytes.data(), &file_};
+    if (tensor.data.identity() % SizeOf(tensor.type) != 0) tensor.Hold(tensor.data, *graph_.budget);
   }
 
   Signature ReadSignature(const schema::SignatureDef& source) {
@@ -272,7 +273,7 @@ class Loader {
     return signature;
   }
 
-  std::span<const std::byte> file_;
+  File& file_;
   const schema::Model& model_;
   const Options& options_;
   Graph& graph_;
@@ -282,7 +283,8 @@ class Loader {
 
 }  // namespace
 
-Graph LoadGraph(std::span<const std::byte> file, const Options& options) {
+Graph LoadGraph(File& file, const Options& options) {
+  LoadTables(file);
   Graph graph{.budget = std::make_unique<Budget>(options.max_memory)};
   Loader(file, options, graph).Load();
   CheckCalls(graph, options);

@@ -20,8 +20,9 @@ using kernels::WindowOperator;
 // A depthwise filter [1, height, width, channels] has its scales along the last axis.
 void ReadDepthwiseFilter(const Weights& filter, int64_t channels, float* reals) {
   if (!filter.row_scales) return filter.ReadAll(reals);
+  const std::byte* elements = filter.Peek();
   for (int i = 0; i < filter.columns; ++i) {
-    kernels::Convert(filter.data + int64_t{i} * SizeOf(filter.encoding.type),
+    kernels::Convert(elements + int64_t{i} * SizeOf(filter.encoding.type),
                      filter.RowEncoding(static_cast<int>(i % channels)), reals + i, {}, 1);
   }
 }
@@ -180,7 +181,7 @@ class TransposedConvolution final : public Convolution {
     std::vector<Weights> taps(shape[1] * shape[2], source.Matrix(1));
     for (int64_t i = 0; Weights & tap : taps) {
       tap.columns = static_cast<int>(shape[3]);
-      if (tap.data) tap.data += i++ * tap.columns * SizeOf(tap.encoding.type);
+      tap.data = tap.data + i++ * tap.columns * SizeOf(tap.encoding.type);
     }
     return {Dense::Pack(taps, {}, Activation::kNone, source.tensor(kX)->grid, store),
             store.PackBias(source.LayerBias(kBias, kX, 1), static_cast<int>(shape[0]))};
@@ -243,8 +244,8 @@ class XnnpackConvolution final : public Convolution {
     const Weights bias = source.LayerBias(2, 0, 1);
     std::fill_n(copy.bias, channels_ * 4, std::byte{});
     if (IsNarrow(op_.input.type)) {
-      std::copy_n(filter.data, filter_.Count(), copy.filter);
-      if (bias) std::copy_n(bias.data, channels_ * 4, copy.bias);
+      filter.data.Copy(filter_.Count(), copy.filter);
+      if (bias) bias.data.Copy(channels_ * 4, copy.bias);
       return copy;
     }
     auto* reals = reinterpret_cast<float*>(copy.filter);

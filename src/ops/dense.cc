@@ -141,11 +141,8 @@ class BatchMatMul final : public Op {
     Weights y = source.Matrix(1);
     y.rows = static_cast<int>(shape[shape.rank() - 2]);
     y.row_stride = y.columns = static_cast<int>(shape.back());
-    if (y.data) y.data += index * y.rows * y.columns * SizeOf(y.encoding.type);
-    if (!options_.adj_y) {
-      std::swap(y.rows, y.columns);
-      std::swap(y.row_stride, y.column_stride);
-    }
+    y.data = y.data + index * y.rows * y.columns * SizeOf(y.encoding.type);
+    if (!options_.adj_y) y = y.Transposed();
     return Dense::Pack({&y, 1}, {}, Activation::kNone, source.tensor(0)->grid, store);
   }
 

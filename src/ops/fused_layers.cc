@@ -240,7 +240,7 @@ bool WidensZerosIntoState(const Subgraph& subgraph, const Node& node) {
   const Tensor& initial = subgraph.tensors[node.inputs[0]];
   return subgraph.tensors[node.outputs[0]].is_variable && initial.is_constant &&
          initial.type == Type::kFloat16 &&
-         std::ranges::all_of(std::span(initial.data.get(), initial.bytes()),
+         std::ranges::all_of(std::span(initial.elements<std::byte>(), initial.bytes()),
                              [](std::byte part) { return part == std::byte{}; });
 }
 

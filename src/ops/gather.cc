@@ -97,7 +97,7 @@ class EmbeddingLookup final : public Op {
     for (int64_t i = 0; i < step.input(0).count; ++i) {
       const int row = static_cast<int>(IndexAt(step.input(0), i, table.rows));
       const Encoding stored = table.RowEncoding(row);
-      kernels::Convert(table.Rows(row, 1).data, stored,
+      kernels::Convert(table.Rows(row, 1).Peek(), stored,
                        out.data + i * table.columns * out.element_size(),
                        converts_ ? out.tensor->encoding() : stored, table.columns);
     }

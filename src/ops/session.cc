@@ -6,7 +6,8 @@ void Session::Attach(Value& value, const Tensor& tensor) {
   value.tensor = &tensor;
   if (!tensor.is_constant) return;
   SetShape(value, tensor.shape);
-  value.data = const_cast<std::byte*>(tensor.data.get());  // No operator's output is a constant.
+  // No operator's output is a constant.
+  value.data = const_cast<std::byte*>(tensor.data.Load(value.bytes));
   value.room = value.bytes;
 }
 

@@ -16,19 +16,20 @@ void AppendBytes(std::string& key, const T* values, size_t count = 1) {
 std::string KeyOf(std::span<const Weights> blocks, bool integer_products) {
   std::string key;
   std::string scales;
-  const std::byte* expected = nullptr;
+  uintptr_t expected = 0;
   Encoding latest;
   int64_t rows = 0;
   for (const Weights& block : blocks) {
     const int64_t layout[] = {static_cast<int64_t>(block.encoding.type), block.columns,
                               block.row_stride, block.column_stride};
-    if (block.data != expected || block.encoding.type != blocks[0].encoding.type ||
+    const uintptr_t start = block.data.identity();
+    if (start != expected || block.encoding.type != blocks[0].encoding.type ||
         block.row_stride != blocks[0].row_stride) {
       AppendBytes(key, &rows);
-      AppendBytes(key, &block.data);
+      AppendBytes(key, &start);
       AppendBytes(key, layout, std::size(layout));
     }
-    expected = block.data + block.rows * block.row_stride * SizeOf(block.encoding.type);
+    expected = start + block.rows * block.row_stride * SizeOf(block.encoding.type);
     for (int row = 0; row < (block.row_scales ? block.rows : 1); ++row) {
       if (block.RowEncoding(row) == latest) continue;
       latest = block.RowEncoding(row);
@@ -56,7 +57,7 @@ Weights WeightSource::Matrix(int index) const {
   if (!source) return {};
   const Shape& shape = node_ ? source->shape : step_->input(index).shape;
   const Shape flat = {shape.rank() > 0 ? shape[0] : 1, shape.Count(std::min(shape.rank(), 1))};
-  Weights weights{.data = node_ ? source->data.get() : step_->input(index).data,
+  Weights weights{.data = node_ ? source->data : step_->input(index).data,
                   .encoding = source->encoding(),
                   .rows = static_cast<int>(flat[0]),
                   .columns = static_cast<int>(flat[1]),

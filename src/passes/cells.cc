@@ -17,7 +17,8 @@ class GateConstants {
     Tensor part{.type = whole.type,
                 .shape = {count, whole.shape[1]},
                 .is_constant = true,
-                .data = {whole.data, whole.data.get() + offset}};
+                .data = whole.data + offset,
+                .owner = whole.owner};
     const Quantization& scales = whole.quantization;
     const int64_t first = scales.per_channel() ? product.first : 0;
     const int64_t last = scales.per_channel() ? first + count : std::ssize(scales.scales);
@@ -36,7 +37,7 @@ class GateConstants {
       for (int64_t i = 0; i < count; ++i) sums[i] += terms[i];
     }
     Tensor total{.shape = {count}};
-    total.Hold(sums.data(), budget_);
+    total.Hold(std::as_bytes(std::span(sums)).data(), budget_);
     return entry->second = subgraph_.Add(std::move(total));
   }
 

@@ -55,7 +55,7 @@ std::optional<std::vector<int64_t>> Wiring::Integers(int id) const {
   if (!source.is_constant || !is_integer || source.shape.Count() > kMaxRank) return {};
   std::vector<int64_t> values(source.shape.Count());
   for (int i = 0; i < std::ssize(values); ++i)
-    values[i] = IntegerAt(source.data.get(), source.type, i);
+    values[i] = IntegerAt(source.elements<void>(), source.type, i);
   return values;
 }
 
@@ -121,7 +121,7 @@ void DropDeadNodes(Subgraph& subgraph) {
 int AddIntegers(Subgraph& subgraph, const Shape& shape, std::span<const int32_t> values,
                 Budget& budget) {
   Tensor tensor{.type = Type::kInt32, .shape = shape};
-  tensor.Hold(values.data(), budget);
+  tensor.Hold(std::as_bytes(std::span(values)).data(), budget);
   return subgraph.Add(std::move(tensor));
 }
 

@@ -1,6 +1,5 @@
 #include "runtime/model.h"
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "kernels/cpu.h"
 #include "model/load.h"
@@ -96,27 +95,11 @@ std::vector<EntryInfo> ListEntries(const Graph& graph) {
   return entries;
 }
 
-std::shared_ptr<const Model> Model::FromFile(const char* path, const Options& options) {
-  Budget budget(options.max_memory);
-  const Buffer file = ReadFile(path, budget);
-  return std::make_shared<Model>(std::span(file.data(), file.size()), options);
-}
-
-std::shared_ptr<const Model> Model::FromMemory(std::span<const std::byte> bytes,
-                                               const Options& options) {
-  if (reinterpret_cast<uintptr_t>(bytes.data()) % 8 == 0)
-    return std::make_shared<Model>(bytes, options);
-  Budget budget(options.max_memory);
-  const Buffer aligned(budget, std::ssize(bytes), Buffer::kUnset);
-  std::ranges::copy(bytes, aligned.data());
-  return std::make_shared<Model>(std::span(aligned.data(), bytes.size()), options);
-}
-
-Model::Model(std::span<const std::byte> file, const Options& options)
+Model::Model(File& file, const Options& options)
     : options_(options),
       graph_(LoadGraph(file, options)),
-      store_(*graph_.budget, std::ssize(file)),
-      fingerprint_(Hash(file)),
+      store_(*graph_.budget, std::ssize(file.bytes())),
+      fingerprint_(Hash({file.bytes().data(), &file}, std::ssize(file.bytes()))),
       entries_(ListEntries(graph_)),
       routines_(graph_.subgraphs.size()) {
   kernels::ChosenTarget();  // Its first call allocates, which a run must not.
@@ -135,6 +118,7 @@ Model::Model(std::span<const std::byte> file, const Options& options)
   }
   for (const EntryInfo& entry : entries_) PrepareReachable(entry.subgraph, true);
   LetGoOfFile();
+  file.RequireUnchanged();
 }
 
 void Model::PrepareReachable(int index, bool is_entry) {
@@ -154,19 +138,19 @@ void Model::PrepareReachable(int index, bool is_entry) {
 
 // Constants that are still read move into the store; packed ones and unused ones do not.
 void Model::LetGoOfFile() {
-  std::map<std::pair<const std::byte*, int64_t>, std::byte*> copies;
+  std::map<std::pair<uintptr_t, int64_t>, std::byte*> copies;
   for (size_t index = 0; index < routines_.size(); ++index) {
     std::vector<Tensor>& tensors = graph_.subgraphs[index].tensors;
     for (size_t id = 0; id < tensors.size(); ++id) {
       Tensor& tensor = tensors[id];
-      if (!routines_[index] || routines_[index]->last_use[id] < 0) tensor.data = nullptr;
-      if (!tensor.data || tensor.data.use_count() > 0) continue;
-      std::byte*& copy = copies[{tensor.data.get(), tensor.bytes()}];
+      if (!routines_[index] || routines_[index]->last_use[id] < 0) tensor.DropElements();
+      if (!tensor.data || tensor.owner) continue;
+      std::byte*& copy = copies[{tensor.data.identity(), tensor.bytes()}];
       if (!copy) {
         copy = store_.Allocate(tensor.bytes());
-        std::copy_n(tensor.data.get(), tensor.bytes(), copy);
+        tensor.data.Copy(tensor.bytes(), copy);
       }
-      tensor.data = {std::shared_ptr<void>(), copy};
+      tensor.data = copy;
     }
   }
   store_.Seal();

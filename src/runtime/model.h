@@ -30,12 +30,8 @@ struct EntryInfo {
 
 class Model {
  public:
-  static std::shared_ptr<const Model> FromFile(const char* path, const Options& options);
-  static std::shared_ptr<const Model> FromMemory(std::span<const std::byte> bytes,
-                                                 const Options& options);
-
-  // `file` is aligned to 8 bytes, and is not used afterwards.
-  Model(std::span<const std::byte> file, const Options& options);
+  // `file` is not used afterwards.
+  Model(File& file, const Options& options);
 
   const Options& options() const { return options_; }
   const Graph& graph() const { return graph_; }

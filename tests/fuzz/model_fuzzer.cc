@@ -67,7 +67,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                               .fixed_point_rounding = random() % 2 == 0};
   weft_model model;
   try {
-    model.model = weft::Model::FromMemory(std::as_bytes(std::span(data, size)), options);
+    weft::File file(std::as_bytes(std::span(data, size)), options.max_memory);
+    model.model = std::make_shared<weft::Model>(file, options);
   } catch (const weft::Error&) {
     return 0;
   }

@@ -55,8 +55,8 @@ constexpr Case kCases[] = {
 double At(const Weights& weights, int row, int column) {
   const int64_t index = row * weights.row_stride + column;
   if (weights.encoding.type == Type::kFloat32)
-    return reinterpret_cast<const float*>(weights.data)[index];
-  return reinterpret_cast<const int8_t*>(weights.data)[index] * double{weights.encoding.scale};
+    return reinterpret_cast<const float*>(weights.Peek())[index];
+  return reinterpret_cast<const int8_t*>(weights.Peek())[index] * double{weights.encoding.scale};
 }
 
 // The cell as its definition has it, in double precision.

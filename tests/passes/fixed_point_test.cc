@@ -75,8 +75,9 @@ Bytes Expected(int64_t (*round)(int64_t, double)) {
 }
 
 Bytes Computed(const Bytes& file, bool fixed_point) {
-  const Runner runner(weft_model{weft::Model::FromMemory(std::as_bytes(std::span(file)),
-                                                         {.fixed_point_rounding = fixed_point})});
+  const Options options{.fixed_point_rounding = fixed_point};
+  File source(std::as_bytes(std::span(file)), options.max_memory);
+  const Runner runner(weft_model{std::make_shared<weft::Model>(source, options)});
   std::vector<int8_t> input;
   for (int row = 0; row < kRows; ++row) {
     input.insert(input.end(), runner.InputShape().back(), InputAt(row));

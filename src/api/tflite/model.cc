@@ -12,22 +12,21 @@ void SortPorts(Signature& signature) {
   std::ranges::sort(signature.outputs, {}, &Signature::Port::name);
 }
 
-// `read` takes a budget, and returns the file in a Buffer.
-template <typename Read>
-TfLiteModel* Load(const Reporter& reporter, const Read& read) {
+// `source` returns the path, or the bytes.
+template <typename Source>
+TfLiteModel* Load(const Reporter& reporter, const Source& source) {
   return reporter.Ask(nullptr, [&] {
-    Budget budget(Options{}.max_memory);
-    const Buffer bytes = read(budget);
-    return new TfLiteModel{std::make_shared<ModelFile>(std::span(bytes.data(), bytes.size()))};
+    File file(source(), Options{}.max_memory);
+    return new TfLiteModel{std::make_shared<ModelFile>(file)};
   });
 }
 
 }  // namespace
 
-ModelFile::ModelFile(std::span<const std::byte> bytes) : graph(LoadGraph(bytes, {})) {
+ModelFile::ModelFile(File& file) : graph(LoadGraph(file, {})) {
   for (Subgraph& subgraph : graph.subgraphs) {
     for (const Node& node : std::exchange(subgraph.nodes, {})) operators.insert(node.code);
-    for (Tensor& tensor : subgraph.tensors) tensor.data = nullptr;
+    for (Tensor& tensor : subgraph.tensors) tensor.DropElements();
   }
 
   const EntryInfo entry = ListEntries(graph).front();
@@ -37,7 +36,7 @@ ModelFile::ModelFile(std::span<const std::byte> bytes) : graph(LoadGraph(bytes, 
   std::ranges::for_each(graph.signatures, SortPorts);
 
   try {
-    runnable = std::make_shared<Model>(bytes, Options{.fixed_point_rounding = true});
+    runnable = std::make_shared<Model>(file, Options{.fixed_point_rounding = true});
   } catch (const Error& error) {
     refusal = error;
   }
@@ -59,12 +58,7 @@ TfLiteModel* TfLiteModelCreate(const void* bytes, size_t size) {
 
 TfLiteModel* TfLiteModelCreateWithErrorReporter(const void* bytes, size_t size,
                                                 TfLiteReporter reporter, void* user) {
-  return tflite::Load({reporter, user}, [&](Budget& budget) {
-    const auto source = BytesAt<const std::byte>(bytes, size);
-    Buffer aligned(budget, std::min<size_t>(size, INT64_MAX), Buffer::kUnset);
-    std::ranges::copy(source, aligned.data());
-    return aligned;
-  });
+  return tflite::Load({reporter, user}, [&] { return BytesAt<const std::byte>(bytes, size); });
 }
 
 TfLiteModel* TfLiteModelCreateFromFile(const char* path) {
@@ -74,7 +68,7 @@ TfLiteModel* TfLiteModelCreateFromFile(const char* path) {
 TfLiteModel* TfLiteModelCreateFromFileWithErrorReporter(const char* path, TfLiteReporter reporter,
                                                         void* user) {
   return tflite::Load({reporter, user},
-                      [&](Budget& budget) { return ReadFile(&Deref(path, "path"), budget); });
+                      [&] { return &Deref(path, "path"); });
 }
 
 void TfLiteModelDelete(TfLiteModel* model) { delete model; }

@@ -10,8 +10,8 @@
 namespace weft::tflite {
 
 struct ModelFile {
-  // `bytes` is aligned to 8, and is not used afterwards.
-  explicit ModelFile(std::span<const std::byte> bytes);
+  // `file` is not used afterwards.
+  explicit ModelFile(File& file);
 
   // Before any pass, without nodes or constants' elements. Signatures have their ports sorted.
   Graph graph;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/file.h"
+
+namespace weft {
+
+// Loads every page of a .tflite file but those that lie wholly inside a buffer.
+void LoadTables(File& file);
+
+}  // namespace weft
