@@ -7,11 +7,19 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/hash.h"
+
 namespace weft {
 namespace {
 
 // Up to this size, one read into the heap is quicker.
-constexpr int64_t kSmallFile = 128 << 10;
+constexpr int64_t kSmallFile = 256 << 10;
+
+// A read costs as much as copying a few pages.
+constexpr int64_t kReadAhead = 8 * kPage;
+
+// The window holds whole pages, and begins at one.
+constexpr int64_t kWindowRoom = File::kWindow + 3 * kPage;
 
 }  // namespace
 
@@ -55,18 +63,19 @@ File::File(const char* path, int64_t max_memory)
   const struct stat status = disk_->Examine();
   const int64_t size = status.st_size;
   disk_->modified = status.st_mtim;
-  if (size <= kSmallFile || size > max_memory - kWindow - kAlignment) {
+  if (size <= kSmallFile || size > max_memory - kWindowRoom) {
     copy_ = Buffer(budget_, size, Buffer::kUnset);
     disk_->Read(0, size, copy_.data());
   } else {
-    copy_ = Buffer(budget_, RoundUp(size, kAlignment) + kWindow, Buffer::kUntouched);
+    copy_ = Buffer(budget_, size + kWindowRoom, Buffer::kUntouched);
     loaded_pages_.resize(DivideUp(size, kPage));
   }
   bytes_ = std::span(copy_.data(), size);
+  hashed_pages_.resize(DivideUp(size, kPage));
 }
 
 File::File(std::span<const std::byte> bytes, int64_t max_memory)
-    : budget_(max_memory), bytes_(bytes) {
+    : budget_(max_memory), bytes_(bytes), hashed_pages_(DivideUp(std::ssize(bytes), kPage)) {
   if (reinterpret_cast<uintptr_t>(bytes.data()) % 8 == 0) return;
   copy_ = Buffer(budget_, std::ssize(bytes), Buffer::kUnset);
   std::ranges::copy(bytes, copy_.data());
@@ -92,22 +101,59 @@ void File::Load(const std::byte* part, int64_t size) {
     const int64_t offset = (first - pages) * kPage;
     const int64_t count = std::min((last - first) * kPage, std::ssize(bytes_) - offset);
     FaultIn(copy_.data() + offset, count);
-    disk_->Read(offset, count, copy_.data() + offset);
+    Read(offset, count, copy_.data() + offset);
     std::fill(first, last, true);
   }
 }
 
-void File::Copy(const std::byte* part, int64_t size, std::byte* to) const {
-  if (!IsLoaded(part, size)) return disk_->Read(part - bytes_.data(), size, to);
+void File::Copy(const std::byte* part, int64_t size, std::byte* to) {
+  if (!IsLoaded(part, size)) return Read(part - bytes_.data(), size, to);
   std::copy_n(part, size, to);
 }
 
 const std::byte* File::Peek(const std::byte* part, int64_t size) {
   if (size > kWindow) Load(part, size);
   if (IsLoaded(part, size)) return part;
-  std::byte* window = copy_.data() + RoundUp(std::ssize(bytes_), kAlignment);
-  disk_->Read(part - bytes_.data(), size, window);
-  return window;
+  std::byte* window = copy_.data() + RoundUp(std::ssize(bytes_), kPage);
+  const int64_t offset = part - bytes_.data();
+  if (offset < window_begin_ || offset + size > window_end_) {
+    const int64_t begin = offset / kPage * kPage;
+    int64_t end = RoundUp(offset + size, kPage);
+    while (end < std::min(begin + kReadAhead, std::ssize(bytes_)) && !loaded_pages_[end / kPage]) {
+      end += kPage;
+    }
+    end = std::min(end, std::ssize(bytes_));
+    window_end_ = 0;
+    Read(begin, end - begin, window);
+    window_begin_ = begin;
+    window_end_ = end;
+  }
+  return window + (offset - window_begin_);
+}
+
+void File::Read(int64_t offset, int64_t size, std::byte* to) {
+  disk_->Read(offset, size, to);
+  HashPages(offset, size, to);
+}
+
+void File::HashPages(int64_t offset, int64_t size, const std::byte* bytes) {
+  for (int64_t page = DivideUp(offset, kPage); page < std::ssize(hashed_pages_); ++page) {
+    const int64_t count = std::min(kPage, std::ssize(bytes_) - page * kPage);
+    if (page * kPage + count > offset + size) return;
+    if (hashed_pages_[page]) continue;
+    hashed_pages_[page] = true;
+    const uint64_t pair[] = {static_cast<uint64_t>(page),
+                             Hash(std::span(bytes + (page * kPage - offset), count))};
+    fingerprint_ += Hash(std::as_bytes(std::span(pair)));
+  }
+}
+
+uint64_t File::Fingerprint() {
+  for (int64_t offset = 0; offset < std::ssize(bytes_); offset += kPage) {
+    const int64_t size = std::min(kPage, std::ssize(bytes_) - offset);
+    if (!hashed_pages_[offset / kPage]) HashPages(offset, size, Peek(&bytes_[offset], size));
+  }
+  return fingerprint_;
 }
 
 void File::RequireUnchanged() const {

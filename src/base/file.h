@@ -30,9 +30,12 @@ class File {
 
   // These take a part of bytes().
   void Load(const std::byte* part, int64_t size);
-  void Copy(const std::byte* part, int64_t size, std::byte* to) const;
+  void Copy(const std::byte* part, int64_t size, std::byte* to);
   // The result holds until the next call.
   const std::byte* Peek(const std::byte* part, int64_t size);
+
+  // A hash of all bytes. It is a sum over the pages, so that those read so far are not read again.
+  uint64_t Fingerprint();
 
   // Parts that were read at different times could otherwise be of different models.
   void RequireUnchanged() const;
@@ -41,12 +44,18 @@ class File {
   struct OnDisk;
 
   bool IsLoaded(const std::byte* part, int64_t size) const;
+  void Read(int64_t offset, int64_t size, std::byte* to);
+  void HashPages(int64_t offset, int64_t size, const std::byte* bytes);
 
   Budget budget_;
   std::unique_ptr<OnDisk> disk_;
   Buffer copy_;  // Of a large file, followed by the window.
   std::span<const std::byte> bytes_;
   std::vector<bool> loaded_pages_;
+  int64_t window_begin_ = 0;  // The part of the file that the window holds.
+  int64_t window_end_ = 0;
+  std::vector<bool> hashed_pages_;
+  uint64_t fingerprint_ = 0;
 };
 
 // The address of bytes that are in memory, or in a File.

@@ -1,14 +1,12 @@
 #pragma once
 
-#include "base/file.h"
+#include <cstddef>
+#include <cstdint>
+#include <span>
 
 namespace weft {
 
 // XXH3, which is the same on every CPU. Saved state depends on that.
-uint64_t Hash(Stored bytes, int64_t size);
-
-inline uint64_t Hash(std::span<const std::byte> bytes) {
-  return Hash(bytes.data(), std::ssize(bytes));
-}
+uint64_t Hash(std::span<const std::byte> bytes);
 
 }  // namespace weft

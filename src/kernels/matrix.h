@@ -33,8 +33,6 @@ struct Weights {
   // By an old convention for float layers, UINT8 weights with zero point 0 hold signed bytes.
   Weights Signed() const;
   Weights Rows(int first, int count) const;
-  // Without the scales of single rows.
-  Weights Transposed() const { return {data, encoding, columns, rows, column_stride, row_stride}; }
   Encoding RowEncoding(int row) const {
     return row_scales ? Encoding{encoding.type, row_scales[row], row_zero_points[row]} : encoding;
   }
@@ -102,6 +100,9 @@ struct Matrix {
 
 // The narrowest format that holds these constant weights exactly.
 Format NarrowestFormat(std::span<const Weights> blocks, bool integer_products);
+
+// Whether a matrix must be packed again without integer products.
+bool MayOverflow(const Matrix& matrix);
 
 // Stacks the blocks' rows into one matrix, in memory from `carver`.
 Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver);

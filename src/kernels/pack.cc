@@ -24,18 +24,6 @@ bool IsSymmetricInt8(const Weights& block) {
   return block.encoding.type == Type::kInt8;
 }
 
-// Two products of -128 by -128 would overflow the 16 bits that some targets add them in.
-bool FitsIntegerProduct(const Weights& block) {
-  bool fits = block.columns <= kMaxIntegerColumns;
-  const bool is_transposed = block.column_stride != 1;
-  (is_transposed ? block.Transposed() : block).ForEachPiece([&](const Weights& piece) {
-    for (int row = 0; fits && row < piece.rows; ++row) {
-      fits = std::memchr(piece.Rows(row, 1).Peek(), 0x80, piece.columns) == nullptr;
-    }
-  });
-  return fits;
-}
-
 // The bytes that a row has in one vector of a strip.
 int WordBytes(Format format) {
   return format == Format::kWidenedInt8 ? 1 : format == Format::kFloat16 ? 2 : 4;
@@ -143,7 +131,7 @@ void PackRows(const Weights& rows, int64_t top, int64_t panel_top, int64_t lanes
 
 Format NarrowestFormat(std::span<const Weights> blocks, bool integer_products) {
   const bool are_bytes = std::ranges::all_of(blocks, IsSymmetricInt8);
-  if (are_bytes && integer_products && std::ranges::all_of(blocks, FitsIntegerProduct)) {
+  if (are_bytes && integer_products && blocks[0].columns <= kMaxIntegerColumns) {
     return Format::kInt8;
   }
   const int64_t elements = std::ssize(blocks) * blocks[0].rows * blocks[0].columns;
@@ -153,6 +141,11 @@ Format NarrowestFormat(std::span<const Weights> blocks, bool integer_products) {
   const bool halves =
       std::ranges::all_of(blocks, is_half) && FindProductKernel(Format::kFloat16).multiply;
   return halves ? Format::kFloat16 : Format::kFloat32;
+}
+
+// Two products of -128 by -128 would overflow the 16 bits that some targets add them in.
+bool MayOverflow(const Matrix& matrix) {
+  return matrix.format == Format::kInt8 && std::memchr(matrix.data, 0x80, matrix.bytes) != nullptr;
 }
 
 Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {

@@ -142,7 +142,10 @@ class BatchMatMul final : public Op {
     y.rows = static_cast<int>(shape[shape.rank() - 2]);
     y.row_stride = y.columns = static_cast<int>(shape.back());
     y.data = y.data + index * y.rows * y.columns * SizeOf(y.encoding.type);
-    if (!options_.adj_y) y = y.Transposed();
+    if (!options_.adj_y) {
+      std::swap(y.rows, y.columns);
+      std::swap(y.row_stride, y.column_stride);
+    }
     return Dense::Pack({&y, 1}, {}, Activation::kNone, source.tensor(0)->grid, store);
   }
 

@@ -152,11 +152,18 @@ void ModelStore::Seal() {
 kernels::Matrix ModelStore::PackMatrix(std::span<const Weights> blocks, bool integer_products) {
   std::string key = KeyOf(blocks, integer_products);
   if (const auto found = packed_.find(key); found != packed_.end()) return found->second;
-  const kernels::Format format = NarrowestFormat(blocks, integer_products);
-  Carver measure;
-  Pack(blocks, format, measure);
-  Carver carver(Allocate(measure.size()));
-  return packed_[std::move(key)] = Pack(blocks, format, carver);
+  std::byte* block = nullptr;
+  int64_t room = 0;
+  const auto pack = [&](bool in_integers) {
+    const kernels::Format format = NarrowestFormat(blocks, in_integers);
+    Carver measure;
+    Pack(blocks, format, measure);
+    if (measure.size() > room) block = Allocate(room = measure.size());
+    Carver carver(block);
+    return Pack(blocks, format, carver);
+  };
+  const kernels::Matrix matrix = pack(integer_products);
+  return packed_[std::move(key)] = MayOverflow(matrix) ? pack(false) : matrix;
 }
 
 }  // namespace weft

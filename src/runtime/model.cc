@@ -1,6 +1,5 @@
 #include "runtime/model.h"
 
-#include "base/hash.h"
 #include "kernels/cpu.h"
 #include "model/load.h"
 #include "ops/fused_layers.h"
@@ -99,7 +98,6 @@ Model::Model(File& file, const Options& options)
     : options_(options),
       graph_(LoadGraph(file, options)),
       store_(*graph_.budget, std::ssize(file.bytes())),
-      fingerprint_(Hash({file.bytes().data(), &file}, std::ssize(file.bytes()))),
       entries_(ListEntries(graph_)),
       routines_(graph_.subgraphs.size()) {
   kernels::ChosenTarget();  // Its first call allocates, which a run must not.
@@ -118,6 +116,7 @@ Model::Model(File& file, const Options& options)
   }
   for (const EntryInfo& entry : entries_) PrepareReachable(entry.subgraph, true);
   LetGoOfFile();
+  fingerprint_ = file.Fingerprint();
   file.RequireUnchanged();
 }
 

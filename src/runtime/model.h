@@ -56,7 +56,7 @@ class Model {
   Options options_;
   Graph graph_;
   ModelStore store_;
-  uint64_t fingerprint_;
+  uint64_t fingerprint_ = 0;
   std::vector<EntryInfo> entries_;
   std::vector<std::unique_ptr<Routine>> routines_;
   std::set<int> initializers_;
