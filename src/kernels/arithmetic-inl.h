@@ -18,12 +18,10 @@ namespace weft::kernels::HWY_NAMESPACE {
 // A tile is some input rows by one panel, with a register for each sum.
 #if WEFT_AVX512 || WEFT_NEON
 inline constexpr int kPanelStrips = 4;
-inline constexpr int kFloatTileRows = 6;
-inline constexpr int kIntegerTileRows = 6;
+inline constexpr int kFullTileRows = 6;
 #else
 inline constexpr int kPanelStrips = 3;
-inline constexpr int kFloatTileRows = HWY_TARGET == HWY_AVX2 ? 4 : 2;
-inline constexpr int kIntegerTileRows = HWY_TARGET == HWY_AVX2 ? 3 : 2;
+inline constexpr int kFullTileRows = HWY_TARGET == HWY_AVX2 ? 4 : 2;
 #endif
 
 template <typename Element>
@@ -31,7 +29,7 @@ struct FloatArithmetic {
   using Word = float;
   using Vector = Floats;
   static constexpr int kVectorBytes = kLanes * sizeof(Element);
-  static constexpr int kTileRows = kFloatTileRows;
+  static constexpr int kTileRows = kFullTileRows;
   static constexpr bool kIsAssociative = false;
   static constexpr bool kIsScaled = std::is_same_v<Element, int8_t>;
 
@@ -74,7 +72,8 @@ struct IntegerArithmetic : Dot {
   using Word = int32_t;
   using Vector = Ints;
   static constexpr int kVectorBytes = kLanes * 4;
-  static constexpr int kTileRows = kIntegerTileRows;
+  // The signs take registers, which AVX2 is short of.
+  static constexpr int kTileRows = kFullTileRows - (Dot::kSplitsSigns && HWY_TARGET == HWY_AVX2);
   static constexpr bool kIsAssociative = true;
 
   // Every row is measured before any is rounded, so that their long waits overlap.

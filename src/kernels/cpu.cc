@@ -7,6 +7,10 @@
 #include <algorithm>
 #include <cstdlib>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 namespace weft::kernels {
 
 std::vector<Target> SupportedTargets() {
@@ -15,9 +19,13 @@ std::vector<Target> SupportedTargets() {
                     __builtin_cpu_supports("bmi2");
   const bool avx3 = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
                     __builtin_cpu_supports("avx512bw");
+  unsigned extensions = 0;  // Clang's builtin knows them only from version 18.
+  unsigned unused = 0;
+  __get_cpuid_count(7, 1, &extensions, &unused, &unused, &unused);
   const std::pair<Target, bool> candidates[] = {
       {{"AVX3_VNNI", HWY_AVX3, true}, avx2 && avx3 && __builtin_cpu_supports("avx512vnni")},
       {{"AVX3", HWY_AVX3}, avx2 && avx3},
+      {{"AVX2_VNNI", HWY_AVX2, true}, avx2 && (extensions & bit_AVXVNNI) != 0},
       {{"AVX2", HWY_AVX2}, avx2},
       {{"SSE4", HWY_SSE4}, __builtin_cpu_supports("sse4.2") != 0}};
 #else

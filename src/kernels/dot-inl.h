@@ -28,12 +28,16 @@ HWY_INLINE Ints Detach(Ints sum) {
 // it, which is in assembly so that it needs no target of its own.
 #if HWY_TARGET <= HWY_SSE4
 
-#if WEFT_AVX512
+#if WEFT_AVX2_OR_BETTER
 struct ExtensionDot {
   using Byte = uint8_t;
   static constexpr bool kSplitsSigns = false;
   static HWY_INLINE Ints Add(Ints sum, Ints in, Ints weights) {
+#if WEFT_AVX512
     asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(in.raw), "vm"(weights.raw));
+#else
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(in.raw), "xm"(weights.raw));
+#endif
     return sum;
   }
 };

@@ -209,7 +209,7 @@ ProductKernel KernelFor(Format format) {
   if (format == Format::kWidenedInt8)
     return {kLanes, kPanelStrips, MultiplyAll<FloatArithmetic<int8_t>>};
   if (format == Format::kInt8) {
-#if WEFT_AVX512 || WEFT_NEON
+#if WEFT_AVX2_OR_BETTER || WEFT_NEON
     if (ChosenTarget().has_dot_products) {
       return {kLanes, kPanelStrips, MultiplyAll<IntegerArithmetic<ExtensionDot>>};
     }
