@@ -52,6 +52,7 @@ core_sources = files(
   'kernels/pack.cc',
   'kernels/product.cc',
   'kernels/recurrent.cc',
+  'kernels/team.cc',
   'kernels/threads.cc',
   'kernels/window.cc',
   'kernels/xnnpack.cc',

@@ -9,7 +9,7 @@ suites = {
   'model': ['model/file_test.cc', 'model/load_test.cc', 'structure_test.cc'],
   'passes': ['passes/fixed_point_test.cc', 'passes/passes_test.cc'],
   'runtime': ['runtime/interpreter_test.cc', 'runtime/planner_test.cc', 'runtime/state_test.cc'],
-  'threads': ['runtime/threads_test.cc'],
+  'threads': ['kernels/team_test.cc', 'runtime/threads_test.cc'],
 }
 # It replaces malloc, as the sanitizers do.
 if get_option('b_sanitize') == 'none'

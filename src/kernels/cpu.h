@@ -32,6 +32,15 @@ inline void PrefetchForWriting(const float* address) {
 #endif
 }
 
+// For a turn of a loop that waits on another core.
+inline void Pause() {
+#if defined(__x86_64__)
+  _mm_pause();
+#else
+  asm volatile("yield");
+#endif
+}
+
 // Flushes denormals to zero while it lives. A decaying state reaches them, and they are slow.
 class FlushDenormals {
  public:

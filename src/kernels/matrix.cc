@@ -31,6 +31,18 @@ void Weights::ReadAll(float* out) const {
   });
 }
 
+Matrix Matrix::Rows(int first, int count) const {
+  const int64_t strip_bytes = bytes / strips;
+  Matrix part = *this;
+  part.rows = count;
+  part.strips = static_cast<int>(DivideUp(count, lanes));
+  part.bytes = part.strips * strip_bytes;
+  part.data += first / lanes * strip_bytes;
+  if (scales) part.scales += first;
+  if (sums) part.sums += first;
+  return part;
+}
+
 const float* Store::PackVector(std::span<const Weights> parts) {
   int64_t count = kMaxLanes;
   for (const Weights& part : parts) count += int64_t{part.rows} * part.columns;

@@ -83,6 +83,8 @@ struct Matrix {
   int rows = 0;
   int columns = 0;
 
+  int lanes = 0;       // Rows in a strip,
+  int panel_rows = 0;  // and in a panel.
   int strips = 0;
   int depth = 0;  // Vectors in a strip.
   int64_t bytes = 0;
@@ -93,6 +95,9 @@ struct Matrix {
   void (*multiply)(const Matrix&, const Product&) = nullptr;
 
   explicit operator bool() const { return rows > 0; }
+
+  // `first` begins a panel, and the rest end one or the matrix.
+  Matrix Rows(int first, int count) const;
 
   // The scratch of a product with `count` input rows.
   int64_t ScratchBytes(int count) const { return count * staged_row_bytes; }

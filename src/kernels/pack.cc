@@ -31,8 +31,8 @@ int WordBytes(Format format) {
 
 // So much of each row is packed at a time. That part of a panel fits the first cache.
 constexpr int kChunkBytes = 256;
-// Up to kChunkBytes of a row's elements, side by side and in the format's type, as whole words. They
-// are in `spare` unless the block has them so.
+// Up to kChunkBytes of a row's elements, side by side and in the format's type, as whole words.
+// They are in `spare` unless the block has them so.
 const std::byte* Chunk(const Weights& block, int row, Format format, int first, int count,
                        std::byte* spare) {
   const int64_t size = SizeOf(block.encoding.type);
@@ -150,11 +150,14 @@ bool MayOverflow(const Matrix& matrix) {
 
 Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {
   const ProductKernel kernel = FindProductKernel(format);
-  Matrix matrix{.format = format, .columns = blocks[0].columns, .multiply = kernel.multiply};
+  Matrix matrix{.format = format,
+                .columns = blocks[0].columns,
+                .lanes = kernel.lanes,
+                .panel_rows = kernel.panel_strips * kernel.lanes,
+                .multiply = kernel.multiply};
   for (const Weights& block : blocks) matrix.rows += block.rows;
   matrix.strips = static_cast<int>(DivideUp(matrix.rows, kernel.lanes));
   matrix.depth = static_cast<int>(DivideUp(matrix.columns, format == Format::kInt8 ? 4 : 1));
-  const int64_t panel_rows = int64_t{kernel.panel_strips} * kernel.lanes;
   const int64_t lane_count = int64_t{matrix.strips} * kernel.lanes;
   const int64_t padded_rows = matrix.rows == 1 ? 1 : lane_count;
   matrix.bytes = CheckedProduct(padded_rows, int64_t{matrix.depth} * WordBytes(format));
@@ -173,8 +176,8 @@ Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {
   int64_t top = 0;
   const auto pack = [&](const Weights& piece) {
     for (int row = 0, count = 0; row < piece.rows; row += count, top += count) {
-      const int64_t panel_top = top - top % panel_rows;
-      const int64_t lanes = std::min(panel_rows, padded_rows - panel_top);
+      const int64_t panel_top = top - top % matrix.panel_rows;
+      const int64_t lanes = std::min<int64_t>(matrix.panel_rows, padded_rows - panel_top);
       count = static_cast<int>(std::min<int64_t>(piece.rows - row, panel_top + lanes - top));
       PackRows(piece.Rows(row, count), top, panel_top, lanes, matrix);
     }

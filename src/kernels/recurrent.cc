@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/cpu.h"
-#include "kernels/product.h"
+#include "kernels/team.h"
 
 namespace weft::kernels {
 namespace {
@@ -17,6 +17,9 @@ constexpr int64_t kInterleavedBytes = 40 << 10;
 
 // A core reads ahead to the end of a page, and would take its neighbour's state away at every step.
 constexpr int64_t kWorkerGap = 4096;
+
+// Recurrent weights of this size come from the last cache, and even four rows wait on them.
+constexpr int64_t kFarBytes = 2 << 20;
 
 // The working memory of a walk. Rows are padded to whole vectors.
 struct Workspace {
@@ -58,8 +61,10 @@ struct Workspace {
 // One direction, for one slice of the batch.
 class Walk {
  public:
-  Walk(const Direction& direction, const Schedule& schedule, int slice, Carver carver)
+  Walk(const Direction& direction, const Schedule& schedule, int slice, const Team& team,
+       Carver carver)
       : direction_(direction),
+        team_(team),
         cell_(*direction.cell),
         first_row_(slice * schedule.slice_rows),
         rows_(std::min(schedule.slice_rows, schedule.batch - first_row_)),
@@ -84,12 +89,12 @@ class Walk {
                     .grid = cell_.input_grid,
                     .scratch = space_.staging};
     Gather(direction_.input, cell_.input.columns, first_step, steps, product);
-    Multiply(cell_.input, product);
+    team_.Multiply(cell_.input, product);
     if (cell_.aux) {
       product.add = product.out;
       product.add_stride = product.out_stride;
       Gather(direction_.aux, cell_.aux.columns, first_step, steps, product);
-      Multiply(cell_.aux, product);
+      team_.Multiply(cell_.aux, product);
     }
     if (cell_.saturates_input_sums) {
       cell_.gates.kernels.round({.bounds = {-8, 8}}, product.out,
@@ -104,7 +109,7 @@ class Walk {
     product.add = cell_.recurrent_bias ? cell_.recurrent_bias : input_sums_;
     product.add_stride = cell_.recurrent_bias ? 0 : space_.sums_stride;
     product.grid = cell_.hidden_grid;
-    Multiply(cell_.recurrent, product);
+    team_.Multiply(cell_.recurrent, product);
     if (!cell_.candidate) return;
 
     cell_.gates.kernels.reset(cell_.gates, GatesOf(0, rows_, space_.partial));
@@ -112,7 +117,7 @@ class Walk {
     product.in = space_.partial;
     product.add += column;
     product.out += column;
-    Multiply(cell_.candidate, product);
+    team_.Multiply(cell_.candidate, product);
   }
 
   // Other workers write beside these rows, and a small step is over before a line can change cores.
@@ -214,7 +219,7 @@ class Walk {
     product.out_stride = space_.state_stride;
     product.add = cell_.projection_bias;
     product.grid = cell_.gates.options.unprojected;
-    Multiply(cell_.projection, product);
+    team_.Multiply(cell_.projection, product);
     cell_.gates.kernels.round(cell_.projection_rounding, space_.hidden,
                               rows_ * space_.state_stride);
   }
@@ -235,6 +240,7 @@ class Walk {
   }
 
   const Direction& direction_;
+  Team team_;
   const Cell& cell_;
   int first_row_;
   int rows_;
@@ -251,7 +257,7 @@ void WalkTogether(const Schedule& schedule, const Threads& threads, Walks&&... w
     const int steps = std::min(schedule.block_steps, schedule.steps - step);
     (walks.MultiplyInputs(step, steps), ...);
     for (const int end = step + steps; step < end; ++step) {
-      if (schedule.workers > 1 && step < schedule.steps - ahead)
+      if (schedule.teams > 1 && step < schedule.steps - ahead)
         (walks.ClaimOutput(step + ahead), ...);
       (walks.MultiplyState(step), ...);
       (walks.UpdateState(step), ...);
@@ -286,32 +292,40 @@ Schedule ScheduleLayer(std::span<const Cell* const> cells, int steps, int batch,
     recurrent_bytes += cell->recurrent.bytes;
   }
 
-  // Directions and batch rows are independent, so workers meet only once, at the end.
+  // Directions and batch rows are independent, so teams meet only once, at the end. Rows that wait
+  // on the weights gain nothing from being sliced; the workers left over share the weights instead.
   const int64_t directions = std::ssize(cells);
-  // A slice of one row would take as long as one of two.
-  const int workers = static_cast<int>(
-      std::min<int64_t>(threads.WorkersFor(cost), directions * DivideUp(batch, 2)));
-  const int64_t slices = RoundUp(DivideUp(batch, kMaxSliceRows), DivideUp(workers, directions));
+  const int workers = threads.WorkersFor(cost);
+  const Matrix& recurrent = cells[0]->recurrent;
+  const int least_rows = recurrent.bytes >= kFarBytes ? 4 : 2;
+  const int64_t teams = std::min<int64_t>(workers, directions * DivideUp(batch, least_rows));
+  const int64_t slices = RoundUp(DivideUp(batch, kMaxSliceRows), DivideUp(teams, directions));
   schedule.slice_rows = static_cast<int>(DivideUp(batch, slices));
   schedule.slices = static_cast<int>(DivideUp(batch, schedule.slice_rows));
-  schedule.workers = static_cast<int>(std::min<int64_t>(workers, directions * schedule.slices));
+  schedule.teams = static_cast<int>(std::min<int64_t>(teams, directions * schedule.slices));
+  schedule.members = std::min(workers / schedule.teams, Team::MembersFor(recurrent, 1));
   schedule.block_steps = std::max(std::min(kBlockRows / schedule.slice_rows, steps), 1);
   schedule.interleaved =
-      directions == 2 && schedule.workers == 1 && recurrent_bytes <= kInterleavedBytes;
+      directions == 2 && schedule.workers() == 1 && recurrent_bytes <= kInterleavedBytes;
   for (const Cell* cell : cells) {
     Carver measure;
     const Workspace space(*cell, schedule, measure);
     schedule.walk_bytes = std::max(schedule.walk_bytes, measure.size());
   }
-  if (schedule.workers > 1) schedule.walk_bytes += kWorkerGap;
+  if (schedule.workers() > 1) schedule.walk_bytes += Team::kSeatBytes + kWorkerGap;
   return schedule;
 }
 
 void RunLayer(std::span<const Direction> directions, const Schedule& schedule, std::byte* scratch,
               const Threads& threads) {
-  const auto walk = [&](int64_t direction, int slice, int space) {
-    return Walk(directions[direction], schedule, slice,
-                Carver(scratch + space * schedule.walk_bytes));
+  const auto room = [&](int team) {
+    return scratch + team * schedule.walk_bytes * schedule.members;
+  };
+  const auto team_of = [&](int team) {
+    return Team(schedule.members, room(team), schedule.walk_bytes);
+  };
+  const auto walk = [&](int64_t direction, int slice, int team) {
+    return Walk(directions[direction], schedule, slice, team_of(team), Carver(room(team)));
   };
   if (schedule.interleaved) {
     for (int slice = 0; slice < schedule.slices; ++slice) {
@@ -319,13 +333,18 @@ void RunLayer(std::span<const Direction> directions, const Schedule& schedule, s
     }
     return;
   }
-  threads.Run(schedule.workers, [&](int worker) {
+  const bool has_helpers = schedule.members > 1;
+  for (int team = 0; has_helpers && team < schedule.teams; ++team) team_of(team).Assemble();
+  threads.Run(schedule.workers(), [&](int worker) {
+    if (worker >= schedule.teams)
+      return team_of(worker % schedule.teams).Help(worker / schedule.teams);
     const int64_t walks = std::ssize(directions) * schedule.slices;
-    for (int64_t i = worker; i < walks; i += schedule.workers) {
+    for (int64_t i = worker; i < walks; i += schedule.teams) {
       const bool second = i >= schedule.slices;
       WalkTogether(schedule, threads,
                    walk(second, static_cast<int>(second ? i - schedule.slices : i), worker));
     }
+    if (has_helpers) team_of(worker).Dismiss();
   });
 }
 

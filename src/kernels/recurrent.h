@@ -41,14 +41,16 @@ struct Direction {
 struct Schedule {
   int steps = 0;
   int batch = 0;
-  int slice_rows = 0;   // Batch rows that walk together,
-  int slices = 0;       // and how many such walks a direction has.
-  int block_steps = 0;  // Steps whose inputs are multiplied at once.
-  int workers = 1;
+  int slice_rows = 0;        // Batch rows that walk together,
+  int slices = 0;            // and how many such walks a direction has.
+  int block_steps = 0;       // Steps whose inputs are multiplied at once.
+  int teams = 1;             // Walks that run at once,
+  int members = 1;           // and the workers that share each one's products.
   bool interleaved = false;  // Two directions take turns on one thread.
   int64_t walk_bytes = 0;
 
-  int64_t scratch_bytes() const { return walk_bytes * (interleaved ? 2 : workers); }
+  int workers() const { return teams * members; }
+  int64_t scratch_bytes() const { return walk_bytes * (interleaved ? 2 : workers()); }
 };
 
 Schedule ScheduleLayer(std::span<const Cell* const> cells, int steps, int batch,

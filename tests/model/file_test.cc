@@ -68,7 +68,8 @@ TEST_F(LargeFile, EveryOperatorAndPassReadsItsConstants) {
     SCOPED_TRACE(path);
     const Bytes original = ReadBytes(path);
     const auto model = Unpack(original);
-    if (std::ranges::any_of(model->buffers, [](const auto& buffer) { return buffer->offset > 1; })) {
+    if (std::ranges::any_of(model->buffers,
+                            [](const auto& buffer) { return buffer->offset > 1; })) {
       continue;
     }
     const Bytes bytes = WithConstantsApart(*model);
@@ -105,7 +106,8 @@ TEST_F(LargeFile, MayBeReplacedByAnotherDuringLoading) {
   File file = Open(DenseLayer(300, 300));
   std::filesystem::remove(path_);
   Open(DenseLayer(2, 2));
-  EXPECT_EQ(Runner(weft_model{std::make_shared<weft::Model>(file, Options{})}).InputShape()[1], 300);
+  EXPECT_EQ(Runner(weft_model{std::make_shared<weft::Model>(file, Options{})}).InputShape()[1],
+            300);
 }
 
 TEST_F(LargeFile, DamagedTablesAreRefusedOrRead) {

@@ -26,6 +26,12 @@ Bytes WideModel() {
   return b.Finish({b.Apply(OpCode::FULLY_CONNECTED, {b.Lstm(sum, 64), b.RandomFloats({200, 64})})});
 }
 
+// One direction and one row, which workers can share only within a step.
+Bytes LoneRow() {
+  Builder b;
+  return b.Finish({b.Lstm(b.Input({1, 60, 30}), 300)});
+}
+
 std::vector<Bytes> RunTwice(const Runner& runner) {
   runner.Randomize(1);
   EXPECT_EQ(weft_run(runner.interpreter), WEFT_OK) << weft_error();
@@ -34,10 +40,11 @@ std::vector<Bytes> RunTwice(const Runner& runner) {
 }
 
 TEST(Threads, AnyCountGivesTheSameBits) {
-  const Bytes file = WideModel();
-  const auto expected = RunTwice(Runner(file));
-  for (const int threads : {2, 3, 64})
-    EXPECT_EQ(RunTwice(Runner(file, {.threads = threads})), expected);
+  for (const Bytes& file : {WideModel(), LoneRow()}) {
+    const auto expected = RunTwice(Runner(file));
+    for (const int threads : {2, 3, 64})
+      EXPECT_EQ(RunTwice(Runner(file, {.threads = threads})), expected);
+  }
 }
 
 TEST(Threads, InterpretersShareAModel) {

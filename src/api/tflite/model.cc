@@ -67,8 +67,7 @@ TfLiteModel* TfLiteModelCreateFromFile(const char* path) {
 
 TfLiteModel* TfLiteModelCreateFromFileWithErrorReporter(const char* path, TfLiteReporter reporter,
                                                         void* user) {
-  return tflite::Load({reporter, user},
-                      [&] { return &Deref(path, "path"); });
+  return tflite::Load({reporter, user}, [&] { return &Deref(path, "path"); });
 }
 
 void TfLiteModelDelete(TfLiteModel* model) { delete model; }
