@@ -49,7 +49,9 @@ def parse() -> argparse.Namespace:
     shared.add_argument("--threads", type=positive, default=1)
     shared.add_argument("--rounds", type=positive, default=3)
     shared.add_argument("--engines", type=engine_list, default=ENGINES, metavar=",".join(ENGINES))
-    shared.add_argument("--avx2", action="store_true", help="hide AVX-512 from every engine")
+    shared.add_argument(
+        "--cpu", choices=["avx2", "avx2_vnni"], default="", help="hide all later instructions"
+    )
     shared.add_argument("--json", type=Path, metavar="FILE", help="also save the results")
     shared.add_argument("--weft", type=Path, default=LIBWEFT, metavar="LIB")
 
@@ -111,7 +113,7 @@ def main() -> int:
 
     able = ENGINES if args.command in ("layers", "random") else ["litert", "weft"]
     engines = [engine for engine in args.engines if engine in able]
-    setup.restart_with_preloads("onednn" in engines, args.avx2)
+    setup.restart_with_preloads("onednn" in engines, args.cpu)
     settings = Settings(args.weft.resolve(), engines, args.threads, args.rounds, args.only)
     cpu, found = setup.cpu_name(), versions(settings)
     print(f"{cpu}, {args.threads} thread(s)")

@@ -1,5 +1,5 @@
-// Preloaded, this hides AVX-512, AMX and VNNI from the process, so that every engine chooses its
-// AVX2 kernels. Linux can make CPUID trap, and the handler answers in its place.
+// Preloaded, this hides AVX-512, AMX and, unless KEEP_VNNI is 1, VNNI from the process, so that
+// every engine chooses its AVX2 kernels. Linux can make CPUID trap, and the handler answers instead.
 #include <asm/prctl.h>
 #include <cpuid.h>
 #include <sys/syscall.h>
@@ -32,7 +32,14 @@ void Answer(int /*signal*/, siginfo_t* fault, void* context) {
     c &= ~(bit_AVX512VBMI | bit_AVX512VBMI2 | bit_AVX512VNNI);
     d &= ~(bit_AMX_TILE | bit_AMX_INT8 | bit_AMX_BF16 | bit_AVX512FP16);
   }
-  if (leaf == 7 && subleaf == 1) a = d = 0;  // The VNNI forms for 256 bits, and later additions.
+  if (leaf == 7 && subleaf == 1) {  // VNNI for 256 bits, and later additions.
+#if KEEP_VNNI
+    a &= bit_AVXVNNI;
+#else
+    a = 0;
+#endif
+    d = 0;
+  }
   registers[REG_RAX] = a;
   registers[REG_RBX] = b;
   registers[REG_RCX] = c;
@@ -45,7 +52,7 @@ __attribute__((constructor)) void Start() {
   action.sa_sigaction = Answer;
   action.sa_flags = SA_SIGINFO;
   if (sigaction(SIGSEGV, &action, nullptr) == 0 && AllowCpuid(false)) return;
-  std::perror("--avx2 needs CPUID faulting");
+  std::perror("--cpu needs CPUID faulting");
   _exit(1);
 }
 

@@ -30,17 +30,24 @@ def products(layer: Layer) -> int:
     return sum(weight_counts(layer)) * len(layer.direction_units) * layer.steps * layer.batch
 
 
-def least_seconds(layer: Layer, threads: int) -> float | None:
-    """By arithmetic, or by reading the recurrent weights at each step, whichever takes longer.
+def read_seconds(size: int) -> float:
+    """One pass over so many bytes, in whichever cache holds them."""
+    return size / probe("read_bytes_per_second", ctypes.c_int64(size))
 
-    The gates' functions count as free, so small layers cannot come near it. An engine that finds
-    part of the weights in a faster cache than their whole fits in can beat it.
+
+def least_seconds(layer: Layer, threads: int) -> float | None:
+    """By arithmetic, or by reading the weights, whichever takes longer.
+
+    All weights are read once, and the recurrent ones again at each further step. The gates'
+    functions count as free, so small layers cannot come near it. An engine that finds part of the
+    weights in a faster cache than their whole fits in can beat it.
     """
     width = {"f32": 4, "f16": 2}.get(layer.weights, 1)
     rate = peak("int8" if width == 1 else "float")
     if not rate:
         return None
-    size = weight_counts(layer)[1] * width
-    reads = size * layer.steps * len(layer.direction_units)
-    bandwidth = probe("read_bytes_per_second", ctypes.c_int64(size))
-    return max(products(layer) / rate, reads / bandwidth) / threads
+    directions = len(layer.direction_units)
+    inputs, recurrent = (count * width for count in weight_counts(layer))
+    reads = read_seconds((inputs + recurrent) * directions)
+    reads += read_seconds(recurrent) * (layer.steps - 1) * directions
+    return max(products(layer) / rate, reads) / threads

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from weft_tools import CACHE
 
+AS_CPU = "WEFT_RACE_AS"  # In the environment, while AVX-512 is hidden.
+
 
 def cpu_name() -> str:
     lines = Path("/proc/cpuinfo").read_text().split("\n\n")[0].splitlines()
@@ -33,17 +35,12 @@ def _compile(name: str, *flags: str) -> Path:
 
 @cache
 def probe() -> Path:
-    return _compile(
-        "probe", f"-march={'haswell' if avx2_only() else 'native'}", "-ffp-contract=fast"
-    )
-
-
-def avx2_only() -> bool:
-    return "libavx2_only" in os.environ.get("LD_PRELOAD", "")
+    cpu = {"avx2": "haswell", "avx2_vnni": "alderlake"}.get(os.environ.get(AS_CPU, ""), "native")
+    return _compile("probe", f"-march={cpu}", "-ffp-contract=fast")
 
 
 def has_vnni() -> bool:
-    return not avx2_only() and "vnni" in Path("/proc/cpuinfo").read_text()
+    return os.environ.get(AS_CPU) != "avx2" and "vnni" in Path("/proc/cpuinfo").read_text()
 
 
 @cache
@@ -61,8 +58,10 @@ def onednn() -> Path | None:
     return _compile("onednn_peer", *flags)
 
 
-def restart_with_preloads(with_onednn: bool, avx2: bool) -> None:
-    libraries = [_compile("avx2_only")] if avx2 else []
+def restart_with_preloads(with_onednn: bool, as_cpu: str) -> None:
+    os.environ[AS_CPU] = as_cpu
+    keep_vnni = f"-DKEEP_VNNI={int(as_cpu == 'avx2_vnni')}"
+    libraries = [_compile("avx2_only", keep_vnni)] if as_cpu else []
     # conda-forge's oneDNN may need a newer C++ library than the one NumPy has already loaded.
     if with_onednn and onednn():
         libraries += CACHE.glob("onednn/lib/libstdc++.so.6")
