@@ -67,6 +67,9 @@ struct FloatArithmetic {
   }
 };
 
+// Float16 weights, which are left in the scratch as floats.
+struct KeepingArithmetic : FloatArithmetic<hwy::float16_t> {};
+
 template <typename Dot>
 struct IntegerArithmetic : Dot {
   using Word = int32_t;

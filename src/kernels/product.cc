@@ -62,6 +62,10 @@ HWY_INLINE void MultiplyTile(const Matrix& matrix, const Product& p, int row, in
     Vector w[kStrips];
     WEFT_UNROLL for (int s = 0; s < kStrips; ++s, weights += Arithmetic::kVectorBytes) w[s] =
         Arithmetic::Weights(weights);
+    if constexpr (std::is_same_v<Arithmetic, KeepingArithmetic>) {
+      float* kept = reinterpret_cast<float*>(p.scratch) + k * kStrips * kLanes;
+      WEFT_UNROLL for (int s = 0; s < kStrips; ++s) StoreAll(w[s], kept + s * kLanes);
+    }
     WEFT_UNROLL for (int r = 0; r < kRows; ++r) {
       const auto input = Arithmetic::Input(matrix, in[r] + 4 * k, [](const auto* word) HWY_ATTR {
         return hn::Set(hn::DFromV<Vector>(), *word);
@@ -160,17 +164,48 @@ HWY_INLINE TileKernel TilesOf(int rows, int strips) {
   return kTiles[rows * kPanelStrips + strips - 1];
 }
 
+// Input rows as tiles. Heights differ by one at most, so that no tile is small, and at most one has
+// a single row.
+template <typename Arithmetic>
+struct Tiling {
+  explicit Tiling(int rows)
+      : tiles(static_cast<int>(DivideUp(rows, Arithmetic::kTileRows))),
+        height(rows / tiles),
+        taller(rows % tiles) {}
+
+  HWY_INLINE void Multiply(const Matrix& matrix, const Product& p, int row, int strip, int strips,
+                           Lookahead& ahead) const {
+    if (taller > 0) TilesOf<Arithmetic>(height + 1, strips)(matrix, p, row, strip, taller, ahead);
+    TilesOf<Arithmetic>(height, strips)(matrix, p, row + taller * (height + 1), strip,
+                                        tiles - taller, ahead);
+  }
+
+  int tiles;
+  int height;
+  int taller;
+};
+
+// The first tile widens a whole float16 panel for the others.
+HWY_INLINE void MultiplyWidened(const Matrix& matrix, Product p, int strip, Lookahead& ahead) {
+  MultiplyTiles<KeepingArithmetic, kFullTileRows, kPanelStrips, 1>(matrix, p, 0, strip, 1, ahead);
+  const int first = strip * kLanes;
+  const Matrix panel{.rows = matrix.rows - first, .depth = matrix.depth, .data = p.scratch};
+  p.add += first;
+  p.out += first;
+  Tiling<FloatArithmetic<float>>(p.count - kFullTileRows)
+      .Multiply(panel, p, kFullTileRows, 0, kPanelStrips, ahead);
+}
+
 template <typename Arithmetic>
 HWY_NOINLINE void MultiplyRows(const Matrix& matrix, const Product& p) {
   Arithmetic::Stage(matrix, p, p.count);
   if (matrix.rows == 1) return MultiplyByOneRow<Arithmetic>(matrix, p);
 
-  // Heights differ by one at most, so that no tile is small, and at most one has a single row.
-  const int tiles = static_cast<int>(DivideUp(p.count, Arithmetic::kTileRows));
-  const int height = p.count / tiles;
-  const int taller = p.count % tiles;
+  const Tiling<Arithmetic> tiling(p.count);
   constexpr int64_t kStep = kPanelStrips * Arithmetic::kVectorBytes;
-  const int64_t share = tiles > 1 && matrix.bytes > kCachedBytes ? kStep / tiles : 0;
+  const int64_t share = tiling.tiles > 1 && matrix.bytes > kCachedBytes ? kStep / tiling.tiles : 0;
+  const bool widens = std::is_same_v<Arithmetic, FloatArithmetic<hwy::float16_t>> &&
+                      matrix.widened_bytes > 0 && p.count >= kRowsWorthWidening;
 
   const int last = (matrix.strips - 1) / kPanelStrips;
   const int direction = p.backwards ? -1 : 1;
@@ -179,9 +214,11 @@ HWY_NOINLINE void MultiplyRows(const Matrix& matrix, const Product& p) {
     const int strips = std::min(kPanelStrips, matrix.strips - strip);
     Lookahead ahead;
     if (left > 0) ahead = {matrix.data, (panel + direction) * kStep * matrix.depth, share};
-    if (taller > 0) TilesOf<Arithmetic>(height + 1, strips)(matrix, p, 0, strip, taller, ahead);
-    TilesOf<Arithmetic>(height, strips)(matrix, p, taller * (height + 1), strip, tiles - taller,
-                                        ahead);
+    if (widens && strips == kPanelStrips) {
+      MultiplyWidened(matrix, p, strip, ahead);
+    } else {
+      tiling.Multiply(matrix, p, 0, strip, strips, ahead);
+    }
   }
 }
 

@@ -115,8 +115,8 @@ TEST(Product, Float32MatchesPlainLoops) {
 
 TEST(Product, Float16MatchesPlainLoops) {
   std::mt19937 random(2);
-  Problem problem{77, 131};
-  std::vector<uint16_t> halves(int64_t{77} * 131);
+  Problem problem{189, 131};  // On every target, the last panel has all its strips but is not full.
+  std::vector<uint16_t> halves(int64_t{189} * 131);
   for (uint16_t& half : halves) {
     half = random() % 0x3C00 | (random() & 0x8000);
     const int exponent = half >> 10 & 31;
@@ -126,9 +126,12 @@ TEST(Product, Float16MatchesPlainLoops) {
   }
   problem.Keep(halves, {Type::kFloat16});
   OnEachTarget([&] {
-    for (const int count : {1, 2, 7}) {
+    for (const int count : {1, 2, 7, kRowsWorthWidening, 23}) {
       const std::vector<float> in = RandomFloats(int64_t{count} * 131, 1, random);
-      EXPECT_THAT(problem.Packed(in), Pointwise(FloatNear(1e-4F), problem.Plain(in)));
+      const std::vector<float> out = problem.Packed(in, {}, count % 2 == 0);
+      EXPECT_THAT(out, Pointwise(FloatNear(1e-4F), problem.Plain(in)));
+      EXPECT_EQ(std::vector(out.end() - 189, out.end()),
+                problem.Packed({in.end() - 131, in.end()}));
     }
   });
 }
