@@ -252,13 +252,12 @@ class Walk {
 
 template <typename... Walks>
 void WalkTogether(const Schedule& schedule, const Threads& threads, Walks&&... walks) {
-  const int ahead = kClaimedRows / schedule.slice_rows;
+  const int ahead = schedule.teams > 1 ? kClaimedRows / schedule.slice_rows : schedule.steps;
   for (int step = 0; step < schedule.steps && !threads.cancelled();) {
     const int steps = std::min(schedule.block_steps, schedule.steps - step);
     (walks.MultiplyInputs(step, steps), ...);
     for (const int end = step + steps; step < end; ++step) {
-      if (schedule.teams > 1 && step < schedule.steps - ahead)
-        (walks.ClaimOutput(step + ahead), ...);
+      if (step < schedule.steps - ahead) (walks.ClaimOutput(step + ahead), ...);
       (walks.MultiplyState(step), ...);
       (walks.UpdateState(step), ...);
     }
