@@ -260,13 +260,13 @@ void* weft_tensor_data(const weft_tensor* tensor) {
 
 weft_status weft_tensor_write(weft_tensor* input, const void* data, size_t size) {
   return Guard([&] {
-    std::ranges::copy(BytesAt<const std::byte>(data, size), Elements(InputOf(input), size).data());
+    CopyBytes(BytesAt<const std::byte>(data, size), Elements(InputOf(input), size).data());
   });
 }
 
 weft_status weft_tensor_read(const weft_tensor* tensor, void* data, size_t size) {
   return Guard([&] {
-    std::ranges::copy(Elements(PortOf(tensor), size), BytesAt<std::byte>(data, size).data());
+    CopyBytes(Elements(PortOf(tensor), size), BytesAt<std::byte>(data, size).data());
   });
 }
 

@@ -78,7 +78,7 @@ File::File(std::span<const std::byte> bytes, int64_t max_memory)
     : budget_(max_memory), bytes_(bytes), hashed_pages_(DivideUp(std::ssize(bytes), kPage)) {
   if (reinterpret_cast<uintptr_t>(bytes.data()) % 8 == 0) return;
   copy_ = Buffer(budget_, std::ssize(bytes), Buffer::kUnset);
-  std::ranges::copy(bytes, copy_.data());
+  CopyBytes(bytes, copy_.data());
   bytes_ = std::span(copy_.data(), bytes.size());
 }
 

@@ -1,6 +1,7 @@
 // Aligned memory, counted against a limit.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -19,6 +20,11 @@ inline constexpr int64_t kHugePage = 2 << 20;
 // Asks for the pages of memory that is about to be written, and for huge ones where they fit.
 // Faults take most of a large model's loading.
 void FaultIn(std::byte* data, int64_t size);
+
+// GCC 12 makes a slow loop of std::ranges::copy.
+inline void CopyBytes(std::span<const std::byte> from, std::byte* to) {
+  std::copy_n(from.data(), from.size(), to);
+}
 
 class Budget {
  public:

@@ -6,8 +6,10 @@
 
 #include "kernels/cpu.h"
 
-#define WEFT_DISPATCH(function)                                     \
-  (ChosenTarget().highway == HWY_AVX3   ? HWY_CHOOSE_AVX3(function) \
-   : ChosenTarget().highway == HWY_AVX2 ? HWY_CHOOSE_AVX2(function) \
-   : ChosenTarget().highway == HWY_SSE4 ? HWY_CHOOSE_SSE4(function) \
-                                        : &HWY_STATIC_DISPATCH(function))
+#define WEFT_DISPATCH(function)                                   \
+  [](int64_t target) {                                            \
+    return target == HWY_AVX3   ? HWY_CHOOSE_AVX3(function)       \
+           : target == HWY_AVX2 ? HWY_CHOOSE_AVX2(function)       \
+           : target == HWY_SSE4 ? HWY_CHOOSE_SSE4(function)       \
+                                : &HWY_STATIC_DISPATCH(function); \
+  }(ChosenTarget().highway)

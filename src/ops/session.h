@@ -63,7 +63,7 @@ struct ResourceVariable : Block {
   void Assign(Type new_type, const Shape& new_shape, std::span<const std::byte> elements,
               Budget& budget) {
     Reserve(std::ssize(elements), budget);
-    std::ranges::copy(elements, data);
+    CopyBytes(elements, data);
     bytes = std::ssize(elements);
     assigned = true;
     type = new_type;

@@ -174,7 +174,7 @@ void RestoreState(Interpreter& interpreter, std::span<const std::byte> bytes) {
     variables[known->second].Assign(saved.type, saved.shape, saved.elements, session.budget);
   }
 
-  for (const auto& [elements, destination] : layers) std::ranges::copy(elements, destination);
+  for (const auto& [elements, destination] : layers) CopyBytes(elements, destination);
   session.variables = std::move(variables);
   interpreter.TrustState();
 }
