@@ -265,9 +265,8 @@ weft_status weft_tensor_write(weft_tensor* input, const void* data, size_t size)
 }
 
 weft_status weft_tensor_read(const weft_tensor* tensor, void* data, size_t size) {
-  return Guard([&] {
-    CopyBytes(Elements(PortOf(tensor), size), BytesAt<std::byte>(data, size).data());
-  });
+  return Guard(
+      [&] { CopyBytes(Elements(PortOf(tensor), size), BytesAt<std::byte>(data, size).data()); });
 }
 
 weft_status weft_resize(weft_tensor* input, const int32_t* shape, int rank) {

@@ -81,6 +81,20 @@ Problem Floats(int rows, int columns, std::mt19937& random) {
   return problem;
 }
 
+Problem Halves(int rows, int columns, std::mt19937& random) {
+  Problem problem{rows, columns};
+  std::vector<uint16_t> halves(int64_t{rows} * columns);
+  for (uint16_t& half : halves) {
+    half = random() % 0x3C00 | (random() & 0x8000);
+    const int exponent = half >> 10 & 31;
+    const double size =
+        std::ldexp((half & 1023) + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
+    problem.weights.push_back(static_cast<float>(half >> 15 ? -size : size));
+  }
+  problem.Keep(halves, {Type::kFloat16});
+  return problem;
+}
+
 Problem Bytes(int rows, int columns, float scale, const std::function<int()>& next) {
   Problem problem{rows, columns};
   std::vector<int8_t> stored(int64_t{rows} * columns);
@@ -115,25 +129,19 @@ TEST(Product, Float32MatchesPlainLoops) {
 
 TEST(Product, Float16MatchesPlainLoops) {
   std::mt19937 random(2);
-  Problem problem{189, 131};  // On every target, the last panel has all its strips but is not full.
-  std::vector<uint16_t> halves(int64_t{189} * 131);
-  for (uint16_t& half : halves) {
-    half = random() % 0x3C00 | (random() & 0x8000);
-    const int exponent = half >> 10 & 31;
-    const double size =
-        std::ldexp((half & 1023) + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
-    problem.weights.push_back(static_cast<float>(half >> 15 ? -size : size));
+  // The last panel lacks whole strips, and then only some lanes.
+  for (const int rows : {77, 189}) {
+    const Problem problem = Halves(rows, 131, random);
+    OnEachTarget([&] {
+      for (const int count : {1, 2, 7, kRowsWorthWidening, 23}) {
+        const std::vector<float> in = RandomFloats(int64_t{count} * 131, 1, random);
+        const std::vector<float> out = problem.Packed(in, {}, count % 2 == 0);
+        EXPECT_THAT(out, Pointwise(FloatNear(1e-4F), problem.Plain(in)));
+        EXPECT_EQ(std::vector(out.end() - rows, out.end()),
+                  problem.Packed({in.end() - 131, in.end()}));
+      }
+    });
   }
-  problem.Keep(halves, {Type::kFloat16});
-  OnEachTarget([&] {
-    for (const int count : {1, 2, 7, kRowsWorthWidening, 23}) {
-      const std::vector<float> in = RandomFloats(int64_t{count} * 131, 1, random);
-      const std::vector<float> out = problem.Packed(in, {}, count % 2 == 0);
-      EXPECT_THAT(out, Pointwise(FloatNear(1e-4F), problem.Plain(in)));
-      EXPECT_EQ(std::vector(out.end() - 189, out.end()),
-                problem.Packed({in.end() - 131, in.end()}));
-    }
-  });
 }
 
 // The extremes are where a saturating multiply-add would show.

@@ -1,5 +1,5 @@
 // Preloaded, this hides AVX-512, AMX and, unless KEEP_VNNI is 1, VNNI from the process, so that
-// every engine chooses its AVX2 kernels. Linux can make CPUID trap, and the handler answers instead.
+// every engine chooses its AVX2 kernels. Linux can make CPUID trap, and a handler answers instead.
 #include <asm/prctl.h>
 #include <cpuid.h>
 #include <sys/syscall.h>

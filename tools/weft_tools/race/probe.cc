@@ -77,7 +77,8 @@ extern "C" double int8_products_per_second() {
   return kBytes *
          CallsPerSecond<__m512i>([](auto sum, auto x) { return _mm512_dpbusd_epi32(sum, x, x); });
 #elif defined(__AVXVNNI__)
-  return kBytes * CallsPerSecond<__m256i>([](auto sum, auto x) { return _mm256_dpbusd_avx_epi32(sum, x, x); });
+  return kBytes * CallsPerSecond<__m256i>(
+                      [](auto sum, auto x) { return _mm256_dpbusd_avx_epi32(sum, x, x); });
 #elif defined(__AVX2__)
   return 16 * CallsPerSecond<__m256i>(
                   [](auto sum, auto x) { return _mm256_add_epi32(sum, _mm256_madd_epi16(x, x)); });

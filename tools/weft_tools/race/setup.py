@@ -59,6 +59,9 @@ def onednn() -> Path | None:
 
 
 def restart_with_preloads(with_onednn: bool, as_cpu: str) -> None:
+    flag = as_cpu.replace("avx2_vnni", "avx_vnni")
+    if flag and flag not in Path("/proc/cpuinfo").read_text().split():
+        raise SystemExit(f"--cpu {as_cpu} can only hide instructions, and this CPU lacks {flag}.")
     os.environ[AS_CPU] = as_cpu
     keep_vnni = f"-DKEEP_VNNI={int(as_cpu == 'avx2_vnni')}"
     libraries = [_compile("avx2_only", keep_vnni)] if as_cpu else []
