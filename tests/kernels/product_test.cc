@@ -130,7 +130,7 @@ TEST(Product, Float32MatchesPlainLoops) {
 TEST(Product, Float16MatchesPlainLoops) {
   std::mt19937 random(2);
   // The last panel lacks whole strips, and then only some lanes.
-  for (const int rows : {77, 189}) {
+  for (const int rows : {77, 117}) {
     const Problem problem = Halves(rows, 131, random);
     OnEachTarget([&] {
       for (const int count : {1, 2, 7, kRowsWorthWidening, 23}) {
