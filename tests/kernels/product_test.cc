@@ -46,7 +46,7 @@ struct Problem {
     std::vector<float> out;
     for (size_t first = 0; first < in.size(); first += columns) {
       for (int row = 0; row < rows; ++row) {
-        double sum = row;
+        double sum = BiasOf(row);
         for (int k = 0; k < columns; ++k) sum += double{in[first + k]} * weights[row * columns + k];
         out.push_back(static_cast<float>(sum));
       }
@@ -54,7 +54,9 @@ struct Problem {
     return out;
   }
 
-  // With each row's index as its bias.
+  // Small, so that a sum's rounding is that of its products.
+  static float BiasOf(int row) { return static_cast<float>(row) / 16; }
+
   std::vector<float> Packed(const std::vector<float>& in, Encoding grid = {},
                             bool backwards = false) const {
     Budget budget(1 << 30);
@@ -65,7 +67,7 @@ struct Problem {
     EXPECT_EQ(matrix.format == Format::kInt8, format == Format::kInt8);
     EXPECT_TRUE(encoding.type != Type::kInt8 || matrix.format == format);
     std::vector<float> bias(rows + kMaxLanes);
-    std::iota(bias.begin(), bias.end(), 0);
+    for (int row = 0; row < std::ssize(bias); ++row) bias[row] = BiasOf(row);
     const int count = static_cast<int>(in.size()) / columns;
     const Buffer scratch(budget, matrix.ScratchBytes(count));
     std::vector<float> out(int64_t{count} * rows);
@@ -130,7 +132,7 @@ TEST(Product, Float32MatchesPlainLoops) {
 TEST(Product, Float16MatchesPlainLoops) {
   std::mt19937 random(2);
   // The last panel lacks whole strips, and then only some lanes.
-  for (const int rows : {77, 117}) {
+  for (const int rows : {77, 189}) {
     const Problem problem = Halves(rows, 131, random);
     OnEachTarget([&] {
       for (const int count : {1, 2, 7, kRowsWorthWidening, 23}) {

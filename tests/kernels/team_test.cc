@@ -17,6 +17,9 @@ void ExpectTheSameBits(Type type, int count, int absent) {
   std::vector<float> stored = testing::RandomFloats(int64_t{kRows} * kColumns, 1, random);
   const auto bytes = std::as_writable_bytes(std::span(stored));
   if (type == Type::kInt8) std::ranges::replace(bytes, std::byte{0x80}, std::byte{1});
+  if (type == Type::kFloat16) {
+    for (std::byte& part : bytes) part &= std::byte{0xBF};  // No infinity, and no NaN.
+  }
   const Weights weights{bytes.data(), {type, 0.01F}, kRows, kColumns, kColumns};
   Budget budget(1 << 30);
   ModelStore store(budget);
@@ -58,6 +61,7 @@ TEST(Team, GivesTheBitsOfOneWorker) {
   testing::OnEachTarget([] {
     ExpectTheSameBits(Type::kFloat32, 1, 0);
     ExpectTheSameBits(Type::kInt8, 3, 0);
+    ExpectTheSameBits(Type::kFloat16, kRowsWorthWidening, 0);
   });
 }
 
