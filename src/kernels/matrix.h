@@ -75,9 +75,6 @@ struct Product;
 
 inline constexpr int kRowEncodingBytes = 20;
 
-// Intel's multipliers also do the widening, so from this many input rows a panel is widened once.
-inline constexpr int kRowsWorthWidening = 10;
-
 // A strip is one vector of rows, and a panel a few strips; the last may have fewer. A panel holds
 // its rows' first column (for int8, their first four), then their next, and so on, so that a
 // product reads it as one stream. A matrix of one row is just that row, and is never widened.
@@ -95,7 +92,6 @@ struct Matrix {
   float* scales = nullptr;       // For 8 bits: each row's scale,
   int32_t* sums = nullptr;       // and its sum, which removes the input's zero point.
   int64_t staged_row_bytes = 0;  // A quantised input row: its encoding, its bytes and their signs.
-  int64_t widened_bytes = 0;     // A float16 panel as floats, unless it would not stay in cache.
   void (*multiply)(const Matrix&, const Product&) = nullptr;
 
   explicit operator bool() const { return rows > 0; }
@@ -103,10 +99,8 @@ struct Matrix {
   // `first` begins a panel, and the rest end one or the matrix.
   Matrix Rows(int first, int count) const;
 
-  // The aligned scratch of a product with up to `count` input rows.
-  int64_t ScratchBytes(int count) const {
-    return count * staged_row_bytes + (count >= kRowsWorthWidening ? widened_bytes : 0);
-  }
+  // The scratch of a product with `count` input rows.
+  int64_t ScratchBytes(int count) const { return count * staged_row_bytes; }
 };
 
 // The narrowest format that holds these constant weights exactly.

@@ -17,8 +17,6 @@ constexpr int kMaxIntegerColumns = 1 << 15;
 // Below this, weights fit the first cache even as floats, which saves widening them each time.
 constexpr int64_t kMinNarrowElements = 8192;
 
-constexpr int64_t kMaxWidenedBytes = 256 << 10;
-
 bool IsSymmetricInt8(const Weights& block) {
   for (int row = 0; row < block.rows; ++row) {
     if (block.RowEncoding(row).zero_point != 0) return false;
@@ -170,10 +168,6 @@ Matrix Pack(std::span<const Weights> blocks, Format format, Carver& carver) {
   if (format == Format::kInt8) {
     matrix.staged_row_bytes = kRowEncodingBytes + 2 * RoundUp(matrix.columns, kMaxLanes);
     matrix.sums = carver.Take<int32_t>(lane_count);
-  }
-  if (const int64_t bytes = matrix.panel_rows * int64_t{sizeof(float)} * matrix.depth;
-      format == Format::kFloat16 && matrix.rows >= matrix.panel_rows && bytes <= kMaxWidenedBytes) {
-    matrix.widened_bytes = bytes;
   }
   if (!matrix.data) return matrix;
 

@@ -185,15 +185,29 @@ struct Tiling {
   int taller;
 };
 
-// The first tile widens a whole float16 panel for the others.
-HWY_INLINE void MultiplyWidened(const Matrix& matrix, Product p, int strip, Lookahead& ahead) {
-  MultiplyTiles<KeepingArithmetic, kFullTileRows, kPanelStrips, 1>(matrix, p, 0, strip, 1, ahead);
-  const int first = strip * kLanes;
-  const Matrix panel{.rows = matrix.rows - first, .depth = matrix.depth, .data = p.scratch};
-  p.add += first;
-  p.out += first;
-  Tiling<FloatArithmetic<float>>(p.count - kFullTileRows)
-      .Multiply(panel, p, kFullTileRows, 0, kPanelStrips, ahead);
+// One full float16 panel, in parts that fit the first cache. A part's first tile widens it for the
+// others, and its sums wait in the output.
+HWY_NOINLINE void MultiplyWidened(const Matrix& matrix, Product p, int strip, Lookahead& ahead) {
+  constexpr int kPanelRows = kPanelStrips * kLanes;
+  constexpr int kMostDepth = (24 << 10) / (kPanelRows * sizeof(float));
+  alignas(kAlignment) float widened[kMostDepth * kPanelRows];
+  p.scratch = reinterpret_cast<std::byte*>(widened);
+  p.add += int64_t{strip} * kLanes;
+  p.out += int64_t{strip} * kLanes;
+  Matrix narrow = matrix.Rows(strip * kLanes, kPanelRows);
+  Matrix wide = narrow;
+  wide.data = p.scratch;
+  const Tiling<FloatArithmetic<float>> others(p.count - kFullTileRows);
+  const int depth = static_cast<int>(DivideUp(matrix.depth, DivideUp(matrix.depth, kMostDepth)));
+  for (int left = matrix.depth; left > 0; left -= narrow.depth) {
+    wide.depth = narrow.depth = std::min(depth, left);
+    MultiplyTiles<KeepingArithmetic, kFullTileRows, kPanelStrips, 1>(narrow, p, 0, 0, 1, ahead);
+    others.Multiply(wide, p, kFullTileRows, 0, kPanelStrips, ahead);
+    narrow.data += int64_t{narrow.depth} * kPanelStrips * KeepingArithmetic::kVectorBytes;
+    p.in += narrow.depth;
+    p.add = p.out;
+    p.add_stride = p.out_stride;
+  }
 }
 
 template <typename Arithmetic>
@@ -204,8 +218,8 @@ HWY_NOINLINE void MultiplyRows(const Matrix& matrix, const Product& p) {
   const Tiling<Arithmetic> tiling(p.count);
   constexpr int64_t kStep = kPanelStrips * Arithmetic::kVectorBytes;
   const int64_t share = tiling.tiles > 1 && matrix.bytes > kCachedBytes ? kStep / tiling.tiles : 0;
-  const bool widens = std::is_same_v<Arithmetic, FloatArithmetic<hwy::float16_t>> &&
-                      matrix.widened_bytes > 0 && p.count >= kRowsWorthWidening;
+  const bool widens =
+      std::is_same_v<Arithmetic, FloatArithmetic<hwy::float16_t>> && p.count >= kRowsWorthWidening;
 
   const int last = (matrix.strips - 1) / kPanelStrips;
   const int direction = p.backwards ? -1 : 1;
@@ -214,7 +228,7 @@ HWY_NOINLINE void MultiplyRows(const Matrix& matrix, const Product& p) {
     const int strips = std::min(kPanelStrips, matrix.strips - strip);
     Lookahead ahead;
     if (left > 0) ahead = {matrix.data, (panel + direction) * kStep * matrix.depth, share};
-    if (widens && strips == kPanelStrips) {
+    if (widens && (strip + kPanelStrips) * kLanes <= matrix.rows) {
       MultiplyWidened(matrix, p, strip, ahead);
     } else {
       tiling.Multiply(matrix, p, 0, strip, strips, ahead);

@@ -8,6 +8,9 @@ namespace weft::kernels {
 // Input rows worth multiplying at once: they use the weights well, and the result stays in cache.
 inline constexpr int kBlockRows = 48;
 
+// Intel's multipliers also do the widening, so from this many input rows float16 is widened once.
+inline constexpr int kRowsWorthWidening = 10;
+
 // For each of `count` rows, out = add + matrix · in. Strides are in floats. A row's bits do not
 // depend on the other rows, or on how many there are.
 struct Product {

@@ -131,16 +131,16 @@ TEST(Product, Float32MatchesPlainLoops) {
 
 TEST(Product, Float16MatchesPlainLoops) {
   std::mt19937 random(2);
-  // The last panel lacks whole strips, and then only some lanes.
+  // The last panel lacks whole strips, and then only some lanes. The columns are widened in parts.
   for (const int rows : {77, 189}) {
-    const Problem problem = Halves(rows, 131, random);
+    const Problem problem = Halves(rows, 263, random);
     OnEachTarget([&] {
       for (const int count : {1, 2, 7, kRowsWorthWidening, 23}) {
-        const std::vector<float> in = RandomFloats(int64_t{count} * 131, 1, random);
+        const std::vector<float> in = RandomFloats(int64_t{count} * 263, 1, random);
         const std::vector<float> out = problem.Packed(in, {}, count % 2 == 0);
         EXPECT_THAT(out, Pointwise(FloatNear(1e-4F), problem.Plain(in)));
         EXPECT_EQ(std::vector(out.end() - rows, out.end()),
-                  problem.Packed({in.end() - 131, in.end()}));
+                  problem.Packed({in.end() - 263, in.end()}));
       }
     });
   }
