@@ -265,17 +265,31 @@ void WalkTogether(const Schedule& schedule, const Threads& threads, Walks&&... w
   (walks.Finish(schedule.steps), ...);
 }
 
+std::array<const Matrix*, 5> MatricesOf(const Cell& cell) {
+  return {&cell.input, &cell.aux, &cell.recurrent, &cell.candidate, &cell.projection};
+}
+
 // What a step costs, in multiply-adds at the rate of a large float product.
 double StepCost(const Cell& cell, int batch) {
   constexpr double kPerGateValue = 24;
   double cost = kPerGateValue * cell.input.rows * batch;
-  for (const Matrix* matrix :
-       {&cell.input, &cell.aux, &cell.recurrent, &cell.candidate, &cell.projection}) {
+  for (const Matrix* matrix : MatricesOf(cell)) {
     // A product with a single row waits on the weights, and takes as long as one with two.
     const int rows = matrix == &cell.input ? batch : std::max(batch, 2);
     cost += static_cast<double>(matrix->rows) * matrix->depth * rows;
   }
   return cost;
+}
+
+// What it costs to fetch weights that one core cannot keep from run to run.
+double FetchCost(std::span<const Cell* const> cells) {
+  constexpr int64_t kKeptBytes = 1 << 20;
+  constexpr double kPerByte = 1.5;
+  int64_t bytes = 0;
+  for (const Cell* cell : cells) {
+    for (const Matrix* matrix : MatricesOf(*cell)) bytes += matrix->bytes;
+  }
+  return bytes > kKeptBytes ? kPerByte * static_cast<double>(bytes) : 0;
 }
 
 }  // namespace
@@ -284,7 +298,7 @@ Schedule ScheduleLayer(std::span<const Cell* const> cells, int steps, int batch,
                        const Threads& threads) {
   Schedule schedule{.steps = steps, .batch = batch};
   if (batch == 0) return schedule;
-  double cost = 0;
+  double cost = FetchCost(cells);
   int64_t recurrent_bytes = 0;
   for (const Cell* cell : cells) {
     cost += StepCost(*cell, batch) * steps;
