@@ -252,6 +252,7 @@ class Walk {
 
 template <typename... Walks>
 void WalkTogether(const Schedule& schedule, const Threads& threads, Walks&&... walks) {
+  // A lone team has no neighbour to claim its output from, so it looks past the last step.
   const int ahead = schedule.teams > 1 ? kClaimedRows / schedule.slice_rows : schedule.steps;
   for (int step = 0; step < schedule.steps && !threads.cancelled();) {
     const int steps = std::min(schedule.block_steps, schedule.steps - step);
